@@ -1,0 +1,69 @@
+// Package chat holds the words that the agent and every platform share.
+//
+// Values of the types with JSON tags are stored, so their tags are part of the store's format.
+package chat
+
+import "time"
+
+// Thread is the address of one conversation: both its key in the store and the target of replies.
+type Thread struct {
+	Platform  string `json:"platform"`
+	Workspace string `json:"workspace,omitempty"` // a Slack team or a Discord server
+	Channel   string `json:"channel"`             // the channel that holds the thread
+	// ID is the thread's first message. It is empty where the channel itself is the
+	// conversation, as a person's top-level direct messages are.
+	ID     MessageID `json:"id,omitempty"`
+	Direct bool      `json:"direct,omitempty"` // only the bot and one person can read it
+}
+
+// Place identifies the thread's channel across platforms.
+func (t Thread) Place() string { return t.Platform + "/" + t.Workspace + "/" + t.Channel }
+
+// Key identifies the thread across platforms.
+func (t Thread) Key() string { return t.Place() + "/" + string(t.ID) }
+
+// MessageID is a platform's name for a message, unique within its channel.
+type MessageID string
+
+// Person is the author of an event.
+type Person struct {
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
+	Zone string `json:"zone,omitempty"` // an IANA time zone, where the platform gives one
+	Bot  bool   `json:"bot,omitempty"`  // any bot or webhook, this one included
+	Self bool   `json:"self,omitempty"` // this bot; only History returns its messages
+	// Operator is whoever runs the bot from its own machine, and so holds every right.
+	Operator bool `json:"operator,omitempty"`
+}
+
+// EventKind is what a person did.
+type EventKind string
+
+// The kinds of event.
+const (
+	Said    EventKind = "said"    // wrote a message
+	Pressed EventKind = "pressed" // pressed one of the bot's buttons
+	Deleted EventKind = "deleted" // deleted the message named by ID; the author may be unknown
+)
+
+// Event is something that happened in a channel which the bot can see.
+// The same event may be submitted any number of times: the inbox keeps the first.
+type Event struct {
+	Kind   EventKind `json:"kind"`
+	Thread Thread    `json:"thread"` // for a top-level message, the thread that it would begin
+	ID     MessageID `json:"id"`     // for Pressed, an id of that one press
+	// Alias is a second id that copies of one message share although their IDs differ.
+	Alias  string    `json:"alias,omitempty"`
+	Author Person    `json:"author,omitzero"`
+	Time   time.Time `json:"time"` // by the platform's clock
+
+	// Text is what the author typed, free of the platform's escapes and of a leading or
+	// trailing mention of the bot.
+	Text string `json:"text,omitempty"`
+	// Addressed is set for a mention of the bot, a reply to it and a direct message.
+	Addressed bool `json:"addressed,omitempty"`
+	// Aside is set if the message mentions or replies to someone else.
+	Aside bool `json:"aside,omitempty"`
+
+	Button Button `json:"button,omitzero"` // for Pressed; its Label may be empty
+}

@@ -1,0 +1,84 @@
+package chat
+
+import (
+	"context"
+	"time"
+
+	"bobbin/internal/markdown"
+	"bobbin/internal/pace"
+)
+
+// Platform is a place where people talk to the bot.
+//
+// Its methods are safe for concurrent use, also before Listen has connected. Apart from Listen,
+// each makes one attempt under a deadline of its own, never sleeps, returns as soon as ctx ends,
+// and fails with a *SendError: the caller owns waiting and retrying.
+type Platform interface {
+	Traits() Traits
+
+	// Listen submits events, live and missed, until ctx ends, and then returns nil. It outlasts
+	// any outage, and fails only for a cause that the operator must remove, naming the fix.
+	Listen(ctx context.Context, in Inbox, state State) error
+
+	// Resolve fills in what takes a lookup: the author's name and zone, and the names of those
+	// whom the text mentions. Whatever it cannot look up at once stays as it was.
+	Resolve(ctx context.Context, e Event) Event
+
+	// History returns the thread's first message and the latest ones that precede before, oldest
+	// first, resolved, and at most limit in all. It leaves out thinking messages.
+	History(ctx context.Context, t Thread, before MessageID, limit int) ([]Event, error)
+
+	// Typing starts or ends the platform's cheap sign of life. A post ends it too.
+	Typing(ctx context.Context, t Thread, q Question, on bool) error
+
+	// Post writes m in the thread, opening the thread if need be. If the thread's first message
+	// is gone, m must not be left in the open channel.
+	Post(ctx context.Context, t Thread, m Message) (MessageID, error)
+
+	// Find returns the message that an earlier Post of m made, or "" if it made none. A thinking
+	// message is found whatever it has been edited to, as long as it keeps its buttons.
+	// Find fails with Gone if m's question has been deleted and m is not there.
+	Find(ctx context.Context, t Thread, m Message) (MessageID, error)
+
+	// Edit replaces the text and the buttons of a Literal message.
+	Edit(ctx context.Context, t Thread, id MessageID, m Message) error
+
+	Delete(ctx context.Context, t Thread, id MessageID) error
+}
+
+// Traits are a platform's limits, as data. A zero rate is no limit.
+type Traits struct {
+	Name string // as in Thread.Platform
+
+	Dialect      markdown.Dialect
+	LiteralLimit int // the most UTF-16 units in a Literal message
+	MaxParts     int // an answer that needs more messages than this is attached as a file
+
+	// Edits is what the edits and deletions of all thinking messages together may spend.
+	Edits pace.Rate
+	// EditGap is the least time between two edits of one message.
+	EditGap time.Duration
+	// Posts and ChannelPosts are what answers and thinking messages share, on the whole platform
+	// and among the threads of one channel. Only thinking messages are held to them.
+	Posts, ChannelPosts pace.Rate
+	// Typing is what signs of life may spend, and TypingLasts how long one shows.
+	Typing      pace.Rate
+	TypingLasts time.Duration
+}
+
+// Inbox takes one platform's events.
+type Inbox interface {
+	// Submit queues e behind the events before it, and blocks only while that queue is full.
+	// It calls done once, in order, when e is stored or found to be of no interest, or with the
+	// reason why it could not be stored. done must not block for long.
+	Submit(e Event, done func(error))
+
+	// Threads lists the conversations that have been active since a time, the latest first.
+	Threads(ctx context.Context, since time.Time) ([]Thread, error)
+}
+
+// State is a platform's own small, durable key-value store.
+type State interface {
+	Get(ctx context.Context, key string) (string, error) // "" if key was never set
+	Set(ctx context.Context, key, value string) error
+}

@@ -1,0 +1,155 @@
+// Package config reads and checks the configuration: one TOML file, the environment and defaults.
+package config
+
+import (
+	"time"
+
+	"bobbin/internal/access"
+)
+
+// Config is the whole configuration. docs/config.md describes each key.
+type Config struct {
+	Model   Models  `toml:"model"`
+	Agent   Agent   `toml:"agent"`
+	Slack   Slack   `toml:"slack"`
+	Discord Discord `toml:"discord"`
+	Access  Access  `toml:"access"`
+	Store   Store   `toml:"store"`
+	Console Console `toml:"console"`
+	Log     Log     `toml:"log"`
+	Limits  Limits  `toml:"limits"`
+	Tools   Tools   `toml:"tools"`
+
+	// Secrets are the values that must never be shown, logged or stored.
+	Secrets []string `toml:"-"`
+}
+
+// Models is the model to ask, and those to ask in turn when it is down.
+type Models struct {
+	Model
+	Fallbacks []Model `toml:"fallback"` // complete once loaded: nothing is left to inherit
+}
+
+// Model is one model at one endpoint.
+type Model struct {
+	BaseURL         string   `toml:"base_url"` // never empty once loaded; no trailing slash
+	APIKey          string   `toml:"api_key"`
+	Name            string   `toml:"name"` // empty: the one that the server lists
+	Protocol        Protocol `toml:"protocol"`
+	API             API      `toml:"api"`
+	ContextTokens   int      `toml:"context_tokens"`
+	MaxOutputTokens int      `toml:"max_output_tokens"`
+
+	FirstTokenTimeout Duration `toml:"first_token_timeout"`
+	SilenceTimeout    Duration `toml:"silence_timeout"`
+
+	Headers map[string]string `toml:"headers"`
+	Body    map[string]any    `toml:"body"` // JSON fields laid over each request
+}
+
+// Protocol is how a model asks for tools.
+type Protocol string
+
+// The protocols.
+const (
+	Native Protocol = "native"
+	Text   Protocol = "text"
+)
+
+// API is which of OpenAI's two interfaces an endpoint is called through.
+type API string
+
+// The APIs.
+const (
+	AutoAPI         API = "auto" // Responses on OpenAI's own endpoint, and chat completions elsewhere
+	ChatCompletions API = "chat"
+	Responses       API = "responses"
+)
+
+// Agent shapes the loop.
+type Agent struct {
+	Prompt          string   `toml:"prompt"` // empty: the built-in one
+	MaxSteps        int      `toml:"max_steps"`
+	MaxCallsPerStep int      `toml:"max_calls_per_step"`
+	CatchUp         Duration `toml:"catch_up"` // the age up to which missed questions are answered
+}
+
+// Slack is on if its tokens are set.
+type Slack struct {
+	BotToken string `toml:"bot_token"`
+	AppToken string `toml:"app_token"`
+	APIURL   string `toml:"api_url"` // ends in a slash once loaded
+}
+
+// Discord is on if its token is set.
+type Discord struct {
+	Token  string `toml:"token"` // without the "Bot " prefix once loaded
+	APIURL string `toml:"api_url"`
+}
+
+// Access says who may do what.
+type Access struct {
+	Admins access.List `toml:"admins"`
+}
+
+// Store says where conversations are kept, and for how long.
+type Store struct {
+	Path          string `toml:"path"`
+	RetentionDays int    `toml:"retention_days"` // 0 keeps them for ever
+}
+
+// Console is the bot's own HTTP server.
+type Console struct {
+	Listen string `toml:"listen"` // empty turns it off
+}
+
+// Log shapes the log, which goes to standard error.
+type Log struct {
+	Level  string `toml:"level"`  // debug, info, warn or error
+	Format string `toml:"format"` // text or json
+}
+
+// Limits bound what the bot spends. Each is at least 1.
+type Limits struct {
+	ParallelTurns      int `toml:"parallel_turns"`
+	UserTurnsPerMinute int `toml:"user_turns_per_minute"`
+	UserDailyTokens    int `toml:"user_daily_tokens"`
+	DailyTokens        int `toml:"daily_tokens"`
+}
+
+// Tools configures the tools.
+type Tools struct {
+	Timeout        Duration            `toml:"timeout"`
+	MaxResultChars int                 `toml:"max_result_chars"`
+	Weather        Weather             `toml:"weather"`
+	HTTP           map[string]HTTPTool `toml:"http"`
+}
+
+// Weather points get_weather at Open-Meteo.
+type Weather struct {
+	GeocodingURL string `toml:"geocoding_url"`
+	ForecastURL  string `toml:"forecast_url"`
+	APIKey       string `toml:"api_key"` // with one, the default addresses are the commercial ones once loaded
+}
+
+// HTTPTool is an HTTP endpoint offered as a tool.
+type HTTPTool struct {
+	Description string               `toml:"description"`
+	Method      string               `toml:"method"` // upper case once loaded
+	URL         string               `toml:"url"`    // {name} in its path stands for a required parameter
+	Headers     map[string]string    `toml:"headers"`
+	Parameters  map[string]Parameter `toml:"parameters"`
+	Timeout     Duration             `toml:"timeout"` // 0: that of all tools
+	Allow       access.List          `toml:"allow"`
+}
+
+// Parameter is one argument of an HTTP tool.
+type Parameter struct {
+	Type        string   `toml:"type"` // string, integer, number or boolean
+	Description string   `toml:"description"`
+	Required    bool     `toml:"required"`
+	Enum        []string `toml:"enum"` // for a string, the values that it may take
+}
+
+// Duration is a length of time, written as "90s" or "6h".
+type Duration struct{ time.Duration }

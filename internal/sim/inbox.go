@@ -1,0 +1,72 @@
+package sim
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"bobbin/internal/chat"
+)
+
+// Inbox stands in for the agent in an adapter's tests, as both its chat.Inbox and its chat.State.
+// The zero Inbox is ready to use.
+type Inbox struct {
+	mu     sync.Mutex
+	events []chat.Event
+	state  map[string]string
+	err    error
+}
+
+// Fail makes Submit fail with err, or work again if it is nil.
+func (in *Inbox) Fail(err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.err = err
+}
+
+// Events returns the stored events in order, copies included.
+func (in *Inbox) Events() []chat.Event {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.events)
+}
+
+// Submit implements chat.Inbox.
+func (in *Inbox) Submit(e chat.Event, done func(error)) {
+	in.mu.Lock()
+	err := in.err
+	if err == nil {
+		in.events = append(in.events, e)
+	}
+	in.mu.Unlock()
+	done(err)
+}
+
+// Threads implements chat.Inbox. A thread is known once the bot has been addressed in it.
+func (in *Inbox) Threads(_ context.Context, since time.Time) (threads []chat.Thread, _ error) {
+	for _, e := range slices.Backward(in.Events()) {
+		if e.Addressed && !e.Time.Before(since) && !slices.Contains(threads, e.Thread) {
+			threads = append(threads, e.Thread)
+		}
+	}
+	return threads, nil
+}
+
+// Get implements chat.State.
+func (in *Inbox) Get(_ context.Context, key string) (string, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.state[key], nil
+}
+
+// Set implements chat.State.
+func (in *Inbox) Set(_ context.Context, key, value string) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.state == nil {
+		in.state = map[string]string{}
+	}
+	in.state[key] = value
+	return nil
+}

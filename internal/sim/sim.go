@@ -1,0 +1,75 @@
+// Package sim is what the simulated chat platforms share: the controls that a test has over
+// either, and the record of what people would see. Its subpackages are the servers.
+package sim
+
+import "time"
+
+// Platform is a simulated chat service on loopback, with one workspace that the bot is in.
+// People and channels are named by small numbers; person n is called "person<n>".
+type Platform interface {
+	// Name is the platform's name, which is also its table in the config.
+	Name() string
+	// Config returns the lines of that table that point the bot at this server.
+	Config() string
+	// UserID returns the platform's id for a person.
+	UserID(person int) string
+	// Record returns the messages, and the faults and limits that apply to them.
+	Record() *Record
+
+	// Say writes a person's message.
+	Say(Post) Message
+	// Redeliver sends a message's events again.
+	Redeliver(Message)
+	// Delete removes any message, as its author or a moderator would.
+	Delete(Message)
+	// Press presses the button with that label on one of the bot's messages.
+	Press(person int, on Message, label string)
+
+	// Connected tells whether the bot would hear of a new message.
+	Connected() bool
+	// Drop cuts the bot's connections. Nothing that happens before it connects again is replayed.
+	Drop()
+}
+
+// Post is a message for a person to write.
+type Post struct {
+	Text    string
+	Person  int
+	Channel int      // below Channels
+	In      *Message // any message of the thread to write in; nil writes at the top level
+	Mention bool     // starts with a mention of the bot
+	Aside   bool     // mentions another person
+	Direct  bool     // is a direct message from Person
+	Bot     bool     // is written by another bot
+	Unheard bool     // enters the history, but raises no event
+}
+
+// Channels is how many channels the workspace has.
+const Channels = 20
+
+// Message is a message as it stands.
+type Message struct {
+	ID      string
+	Channel string // where the platform's API finds it
+	Root    string // the first message of its thread; its own ID at the top level
+	Author  string
+	Mine    bool // written by the bot under test
+	Created time.Time
+
+	Text      string   // as people see it, without the platform's escapes
+	Revisions []string // every text that it has had
+	Buttons   []Button
+	Files     []File
+	Deleted   bool
+	Pinged    bool // some revision notified a person, a group or a channel
+	Unfurled  bool // some revision made the platform fetch a link
+}
+
+// Button is a button on one of the bot's messages.
+type Button struct{ Label, ID, Value string }
+
+// File is an attachment.
+type File struct {
+	Name string
+	Data []byte
+}

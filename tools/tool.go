@@ -1,0 +1,64 @@
+// Package tools holds what the model may call, and the guards that every call passes through.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"bobbin/internal/access"
+	"bobbin/internal/chat"
+)
+
+// Tool is one thing that the model may call.
+type Tool struct {
+	Name, Description string
+	Schema            *jsonschema.Schema // of the arguments, with an object at its root
+	Writes            bool               // has side effects, so is never retried
+	Allow             access.List
+	Timeout           time.Duration // of one attempt; 0 is the registry's
+
+	// Run is given arguments that match Schema. It returns an error for a failure that a second
+	// attempt might not meet, and a failed Result for one that would repeat. The model reads
+	// both, so neither may hold a configured address or header.
+	Run func(context.Context, Call) (Result, error)
+}
+
+// Call is one use of a tool.
+type Call struct {
+	Arguments json.RawMessage
+	Asker     chat.Person
+	Thread    chat.Thread
+}
+
+// Result is what the model observes.
+type Result struct {
+	Text   string
+	Failed bool
+	Credit string // Markdown that must be shown with any answer that used this result
+}
+
+func failure(format string, args ...any) Result {
+	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
+}
+
+// define returns a read that everyone may use, with its schema derived from the struct A.
+func define[A any](name, description string, run func(context.Context, A) (Result, error)) Tool {
+	schema, err := jsonschema.For[A](nil)
+	if err != nil {
+		panic(err) // A has a field that JSON cannot hold: a mistake in the code, not in any input
+	}
+	return Tool{
+		Name: name, Description: description, Schema: schema, Allow: access.List{access.Everyone},
+		Run: func(ctx context.Context, call Call) (Result, error) {
+			var args A
+			if err := json.Unmarshal(call.Arguments, &args); err != nil {
+				return failure("Invalid arguments: %v.", err), nil
+			}
+			return run(ctx, args)
+		},
+	}
+}

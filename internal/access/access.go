@@ -18,5 +18,5 @@ type List []Entry
 
 // Has tells whether p is on the list.
 func (l List) Has(p chat.Person) bool {
-	return p.Operator || slices.Contains(l, Everyone) || slices.Contains(l, Entry("user:"+p.ID))
+	return p.Operator || slices.Contains(l, Everyone) || slices.Contains(l, user(p.ID))
 }

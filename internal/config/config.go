@@ -1,7 +1,11 @@
 // Package config reads and checks the configuration: one TOML file, the environment and defaults.
+//
+// A new key is a field in this file, with its default in defaults.go and any rule for it in settle.go.
+// A field tagged config:"public" is shown to the model, and so takes nothing from the environment.
 package config
 
 import (
+	"errors"
 	"time"
 
 	"bobbin/internal/access"
@@ -68,7 +72,7 @@ const (
 
 // Agent shapes the loop.
 type Agent struct {
-	Prompt          string   `toml:"prompt"` // empty: the built-in one
+	Prompt          string   `toml:"prompt" config:"public"` // empty: the built-in one
 	MaxSteps        int      `toml:"max_steps"`
 	MaxCallsPerStep int      `toml:"max_calls_per_step"`
 	CatchUp         Duration `toml:"catch_up"` // the age up to which missed questions are answered
@@ -83,8 +87,8 @@ type Slack struct {
 
 // Discord is on if its token is set.
 type Discord struct {
-	Token  string `toml:"token"` // without the "Bot " prefix once loaded
-	APIURL string `toml:"api_url"`
+	Token  string `toml:"token"`   // without the "Bot " prefix once loaded
+	APIURL string `toml:"api_url"` // no trailing slash once loaded
 }
 
 // Access says who may do what.
@@ -94,7 +98,7 @@ type Access struct {
 
 // Store says where conversations are kept, and for how long.
 type Store struct {
-	Path          string `toml:"path"`
+	Path          string `toml:"path"`           // once loaded, a relative one starts at the config file's folder
 	RetentionDays int    `toml:"retention_days"` // 0 keeps them for ever
 }
 
@@ -134,22 +138,33 @@ type Weather struct {
 
 // HTTPTool is an HTTP endpoint offered as a tool.
 type HTTPTool struct {
-	Description string               `toml:"description"`
+	Description string               `toml:"description" config:"public"`
 	Method      string               `toml:"method"` // upper case once loaded
 	URL         string               `toml:"url"`    // {name} in its path stands for a required parameter
 	Headers     map[string]string    `toml:"headers"`
 	Parameters  map[string]Parameter `toml:"parameters"`
 	Timeout     Duration             `toml:"timeout"` // 0: that of all tools
 	Allow       access.List          `toml:"allow"`
+	Approvers   access.List          `toml:"approvers"` // refused until there are approvals
 }
 
 // Parameter is one argument of an HTTP tool.
 type Parameter struct {
 	Type        string   `toml:"type"` // string, integer, number or boolean
-	Description string   `toml:"description"`
+	Description string   `toml:"description" config:"public"`
 	Required    bool     `toml:"required"`
-	Enum        []string `toml:"enum"` // for a string, the values that it may take
+	Enum        []string `toml:"enum" config:"public"` // for a string, the values that it may take
 }
 
 // Duration is a length of time, written as "90s" or "6h".
 type Duration struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler. Its error does not repeat the text.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil {
+		return errors.New("must be " + durationForm)
+	}
+	return nil
+}
+
+const durationForm = `a length of time in quotes and with its unit, such as "90s", "5m" or "6h"`

@@ -1,0 +1,60 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+// reference matches the escape $${, a ${NAME}, or the start of one that is malformed.
+var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*\})?`)
+
+// expand fills in each ${NAME} in a string, and tells whether that changed it. What it fills in is not read again.
+func (l *loader) expand(e *entry, f field) bool {
+	written := e.value
+	e.value = reference.ReplaceAllStringFunc(written, func(ref string) string {
+		switch {
+		case l.err != nil, ref == "$${":
+			return "${"
+		case f.public:
+			l.failEntry(*e, "the model sees this text and may repeat it, so ${NAME} is refused here; write the text out, or $${ for a literal ${")
+		case ref == "${":
+			l.failEntry(*e, "write a variable as ${NAME}, in letters, digits and _, or $${ for a literal ${")
+		default:
+			return l.lookUp(e, strings.Trim(ref, "${}"))
+		}
+		return ""
+	})
+	return e.value != written
+}
+
+func (l *loader) lookUp(e *entry, name string) string {
+	value, ok := l.getenv(name)
+	if !ok {
+		l.failEntry(*e, "the environment variable %s is not set; set it, or remove ${%[1]s}", name)
+	}
+	if namesCredential(name) {
+		l.keep(value)
+	}
+	e.filled = append(e.filled, value)
+	return value
+}
+
+// literal writes value as a TOML string of as many lines as the one that it replaces, so that errors keep their lines.
+func literal(value string, replaced []byte) string {
+	quoted, _ := json.Marshal(value) // a string always encodes, and but for DEL with TOML's own escapes
+	escaped := strings.ReplaceAll(string(quoted[1:len(quoted)-1]), "\x7f", `\u007f`)
+	return `"""` + escaped + strings.Repeat("\\\n", bytes.Count(replaced, []byte("\n"))) + `"""`
+}
+
+// orVariable trims a value, and takes an empty one from the environment.
+func (l *loader) orVariable(k key, value *string, name string) {
+	if *value = strings.TrimSpace(*value); *value != "" {
+		return
+	}
+	found, _ := l.getenv(name)
+	if *value = strings.TrimSpace(found); *value != "" {
+		l.variables[k.String()] = name
+	}
+}

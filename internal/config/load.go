@@ -1,0 +1,135 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileBytes = 1 << 20
+
+// Load reads the file at path over the defaults, completes it from the environment and checks it.
+// An empty path means config.toml, which need not exist. An error is one line that gives the file,
+// line, key and fix, and never a secret.
+func Load(path string, getenv func(string) (string, bool)) (Config, error) {
+	l := &loader{path: cmp.Or(path, defaultFile), getenv: getenv, entries: map[string]entry{}, variables: map[string]string{}}
+	var err error
+	switch l.text, err = read(l.path); {
+	case errors.Is(err, fs.ErrNotExist) && path != "":
+		return Config{}, fmt.Errorf("%s: no such config file; check the path, or leave out --config to use the defaults", path)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return Config{}, fmt.Errorf("reading the config: %w", err)
+	}
+	c := Default()
+	if l.decode(&c); l.err == nil {
+		l.settle(&c)
+	}
+	if l.err != nil {
+		return Config{}, l.err
+	}
+	slices.Sort(l.secrets)
+	c.Secrets = slices.Compact(l.secrets)
+	return c, nil
+}
+
+// read returns a file's text as UTF-8, with plain newlines so that a prompt is the same from any editor.
+func read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over 1 MiB; check that it is the right file", path)
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+}
+
+// loader is the state of one Load. It keeps the first error, so that rules can follow one another unguarded.
+type loader struct {
+	path   string
+	text   []byte
+	getenv func(string) (string, bool)
+
+	entries   map[string]entry  // by key: what the file says, with ${NAME} filled in
+	variables map[string]string // by key: the environment variable that stood in for an empty value
+	secrets   []string
+	err       error
+}
+
+// decode lays the file over c. The decoder knows neither lines of values nor fixes, so each entry
+// is first held against its field, and has ${NAME} filled in, in the text that the decoder gets.
+func (l *loader) decode(c *Config) {
+	var filled []byte
+	copied := 0
+	for _, e := range l.outline() {
+		f := l.fieldFor(e)
+		if expanded := l.expand(&e, f); expanded {
+			filled = append(append(filled, l.text[copied:e.start]...), literal(e.value, l.text[e.start:e.end])...)
+			copied = e.end
+		}
+		if l.checkKind(e, f); l.err != nil {
+			return
+		}
+		l.entries[e.key.String()] = e
+	}
+	if l.err != nil {
+		return
+	}
+	filled = append(filled, l.text[copied:]...)
+	err := toml.NewDecoder(bytes.NewReader(filled)).DisallowUnknownFields().Decode(c)
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		l.failSyntax(line, bad.Error())
+	} else if err != nil {
+		l.err = fmt.Errorf("%s: %w", l.path, err)
+	}
+}
+
+// fail records what is wrong with a key, and where its value came from: a variable, its line, or
+// for a key that is missing, the line of its table.
+func (l *loader) fail(k key, format string, args ...any) {
+	place := l.path
+	for outer := k; len(outer) > 0; outer = outer.parent() {
+		if e, ok := l.entries[outer.String()]; ok {
+			place = l.place(l.lineAt(e.start))
+			break
+		}
+	}
+	if name, ok := l.variables[k.String()]; ok {
+		place = "environment variable " + name
+	}
+	l.failAt(place, k, fmt.Sprintf(format, args...))
+}
+
+// failEntry is fail for an entry that is still being read.
+func (l *loader) failEntry(e entry, format string, args ...any) {
+	l.failAt(l.place(l.lineAt(e.start)), e.key, fmt.Sprintf(format, args...))
+}
+
+func (l *loader) failAt(place string, k key, problem string) {
+	if len(k) > 0 {
+		place += ": " + k.String()
+	}
+	l.err = cmp.Or(l.err, fmt.Errorf("%s: %s", place, problem))
+}
+
+func (l *loader) place(line int) string { return fmt.Sprintf("%s:%d", l.path, line) }
+
+func (l *loader) lineAt(offset int) int { return 1 + bytes.Count(l.text[:offset], []byte("\n")) }
+
+// given tells whether the file gives k a value other than "".
+func (l *loader) given(k key) bool {
+	e, ok := l.entries[k.String()]
+	return ok && (e.kind != kindString || e.value != "")
+}

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var methodPath = regexp.MustCompile(`/(chat/completions|completions|responses|models)$`)
+
+func (l *loader) models(k key, m *Models) {
+	l.orVariable(k.at("base_url"), &m.BaseURL, "OPENAI_BASE_URL")
+	l.orVariable(k.at("api_key"), &m.APIKey, "OPENAI_API_KEY")
+	l.orVariable(k.at("name"), &m.Name, "MODEL")
+	if m.APIKey != "" {
+		m.BaseURL = cmp.Or(m.BaseURL, openAIURL)
+	}
+	m.BaseURL = cmp.Or(m.BaseURL, ollamaURL)
+	l.model(k, &m.Model)
+	for i := range m.Fallbacks {
+		l.fallback(k.at("fallback").item(i), &m.Fallbacks[i], m.Model)
+	}
+}
+
+func (l *loader) fallback(k key, m *Model, first Model) {
+	m.BaseURL = cmp.Or(m.BaseURL, first.BaseURL)
+	if l.baseURL(k.at("base_url"), &m.BaseURL); m.BaseURL == first.BaseURL {
+		inherit(l, k.at("api_key"), &m.APIKey, first.APIKey)
+		inherit(l, k.at("name"), &m.Name, first.Name)
+		inherit(l, k.at("headers"), &m.Headers, maps.Clone(first.Headers))
+		inherit(l, k.at("body"), &m.Body, maps.Clone(first.Body))
+	}
+	inherit(l, k.at("protocol"), &m.Protocol, first.Protocol)
+	inherit(l, k.at("api"), &m.API, first.API)
+	inherit(l, k.at("context_tokens"), &m.ContextTokens, first.ContextTokens)
+	inherit(l, k.at("max_output_tokens"), &m.MaxOutputTokens, first.MaxOutputTokens)
+	inherit(l, k.at("first_token_timeout"), &m.FirstTokenTimeout, first.FirstTokenTimeout)
+	inherit(l, k.at("silence_timeout"), &m.SilenceTimeout, first.SilenceTimeout)
+	l.model(k, m)
+}
+
+func inherit[T any](l *loader, k key, value *T, from T) {
+	if !l.given(k) {
+		*value = from
+	}
+}
+
+func (l *loader) model(k key, m *Model) {
+	l.baseURL(k.at("base_url"), &m.BaseURL)
+	if path := methodPath.FindString(m.BaseURL); path != "" {
+		l.fail(k.at("base_url"), "remove %s from its end; the bot adds that itself", path)
+	}
+	l.token(k.at("api_key"), &m.APIKey, "Bearer ")
+	oneOf(l, k.at("protocol"), &m.Protocol, Native, Text)
+	oneOf(l, k.at("api"), &m.API, AutoAPI, ChatCompletions, Responses)
+	l.between(k.at("context_tokens"), m.ContextTokens, 256, 100_000_000)
+	l.between(k.at("max_output_tokens"), m.MaxOutputTokens, 1, 100_000_000)
+	l.timeout(k.at("first_token_timeout"), m.FirstTokenTimeout)
+	l.timeout(k.at("silence_timeout"), m.SilenceTimeout)
+	l.headers(k.at("headers"), m.Headers)
+	l.body(k.at("body"), m.Body)
+
+	m.Name = strings.TrimSpace(m.Name)
+	if m.BaseURL == openAIURL {
+		m.Name = cmp.Or(m.Name, openAIModel)
+		if m.APIKey == "" {
+			l.fail(k.at("api_key"), `OpenAI needs a key; write api_key = "${OPENAI_API_KEY}" and set that variable`)
+		}
+	}
+}
+
+func (l *loader) body(k key, body map[string]any) {
+	for _, name := range slices.Sorted(maps.Keys(body)) {
+		switch name {
+		case "model":
+			l.fail(k.at(name), "remove it, and set name beside base_url")
+		case "messages", "input", "instructions", "stream", "tools", "tool_choice", "functions", "function_call",
+			"n", "previous_response_id", "conversation", "background":
+			l.fail(k.at(name), "the bot's requests would break if this field were changed; remove it")
+		}
+		if _, err := json.Marshal(body[name]); err != nil {
+			l.fail(k.at(name), "JSON has no nan or inf; write a number")
+		}
+		if text, ok := body[name].(string); ok && namesCredential(name) {
+			l.keep(text)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"errors"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// Each entry holds its whole key, so these keep the outline in proportion to the file.
+const (
+	maxKeyBytes = 256
+	maxDepth    = 32
+)
+
+const (
+	kindString = unstable.String
+	kindTable  = unstable.Table
+	kindList   = unstable.Array
+)
+
+// entry is one table, list or value in the file.
+type entry struct {
+	key        key
+	kind       unstable.Kind
+	value      string
+	start, end int      // of a value in the text; a table or list has only the start of its key
+	filled     []string // the values that ${NAME} put into it
+}
+
+// outliner lists a file's entries in order, each after the table or list that holds it.
+type outliner struct {
+	*loader
+	found []entry
+	items map[string]int // by key: how many [[tables]] a list has so far
+}
+
+// outline returns the file's entries, or none if it is not TOML.
+func (l *loader) outline() []entry {
+	o := outliner{loader: l, items: map[string]int{}}
+	var parser unstable.Parser
+	var table key
+	for parser.Reset(l.text); l.err == nil && parser.NextExpression(); {
+		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+			o.pair(table, node)
+		} else {
+			table = o.header(node)
+		}
+	}
+	if bad, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
+		// The highlight is a slice of the text, so what it lacks in capacity is its offset.
+		l.failSyntax(l.lineAt(cap(l.text)-cap(bad.Highlight)), bad.Message)
+	}
+	if l.err != nil {
+		return nil
+	}
+	return o.found
+}
+
+func (o *outliner) header(node *unstable.Node) key {
+	k, start := o.path(nil, node)
+	if node.Kind == unstable.ArrayTable {
+		o.found = append(o.found, entry{key: k, kind: kindList, start: start})
+		index := o.items[k.String()]
+		o.items[k.String()]++
+		k = k.item(index)
+	}
+	o.found = append(o.found, entry{key: k, kind: kindTable, start: start})
+	return k
+}
+
+func (o *outliner) pair(table key, node *unstable.Node) {
+	k, start := o.path(table, node)
+	o.value(k, start, node.Value())
+}
+
+// path follows a dotted key from k, listing the tables that it passes through.
+func (o *outliner) path(k key, node *unstable.Node) (_ key, start int) {
+	for names := node.Key(); o.err == nil && names.Next(); {
+		k, start = k.at(string(names.Node().Data)), int(names.Node().Raw.Offset)
+		switch id := k.String(); {
+		case len(id) > maxKeyBytes:
+			o.failEntry(entry{start: start}, "a key with its tables is over %d characters; shorten it", maxKeyBytes)
+		case names.IsLast():
+		case o.items[id] > 0:
+			k = k.item(o.items[id] - 1)
+		default:
+			o.found = append(o.found, entry{key: k, kind: kindTable, start: start})
+		}
+	}
+	return k, start
+}
+
+func (o *outliner) value(k key, start int, node *unstable.Node) {
+	if len(k) > maxDepth {
+		o.failEntry(entry{start: start}, "values are nested over %d deep; flatten them", maxDepth)
+		return
+	}
+	children := node.Children()
+	switch node.Kind {
+	case unstable.InlineTable:
+		o.found = append(o.found, entry{key: k, kind: kindTable, start: start})
+		for o.err == nil && children.Next() {
+			o.pair(k, children.Node())
+		}
+	case unstable.Array:
+		o.found = append(o.found, entry{key: k, kind: kindList, start: start})
+		for i := 0; o.err == nil && children.Next(); i++ {
+			o.value(k.item(i), start, children.Node())
+		}
+	default:
+		start = max(start, int(node.Raw.Offset))
+		o.found = append(o.found, entry{key: k, kind: node.Kind, value: string(node.Data), start: start, end: start + int(node.Raw.Length)})
+	}
+}

@@ -1,0 +1,180 @@
+package discordsim
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Channel types.
+const (
+	textChannel   = 0
+	directChannel = 1
+	voiceChannel  = 2
+	threadChannel = 11
+	forumChannel  = 15
+)
+
+// Permission is a set of things that the bot may do in a channel and its threads.
+type Permission int64
+
+// The permissions, with Discord's own bits.
+const (
+	View          Permission = 1 << 10
+	Send          Permission = 1 << 11
+	AttachFiles   Permission = 1 << 15
+	ReadHistory   Permission = 1 << 16
+	CreateThreads Permission = 1 << 35
+	SendInThreads Permission = 1 << 38
+)
+
+type channel struct {
+	id, name string
+	kind     int
+	parent   *channel // of a thread
+	denied   Permission
+	archived time.Time // zero while it is active
+	locked   bool
+	lastID   string
+	messages []*message // oldest first
+}
+
+func (c *channel) allows(p Permission) bool {
+	if c.parent != nil {
+		c = c.parent
+	}
+	return c.denied&p == 0
+}
+
+func (c *channel) wire() Object {
+	o := Object{"id": c.id, "type": c.kind, "last_message_id": nil}
+	if c.lastID != "" {
+		o["last_message_id"] = c.lastID
+	}
+	if c.kind != directChannel {
+		o["guild_id"], o["name"] = GuildID, c.name
+	}
+	if c.parent != nil {
+		o["parent_id"] = c.parent.id
+		o["thread_metadata"] = Object{"archived": !c.archived.IsZero(), "locked": c.locked, "archive_timestamp": c.archived}
+	}
+	return o
+}
+
+// Deny takes permissions in a numbered channel from the bot, and gives back all others.
+func (s *Server) Deny(channel int, p Permission) {
+	s.locked(func() { s.channels[ChannelID(channel)].denied = p })
+}
+
+// Archive archives the thread that begins with root, and perhaps locks it.
+func (s *Server) Archive(root string, lock bool) {
+	s.locked(func() { s.channels[root].archived, s.channels[root].locked = time.Now(), lock })
+}
+
+// DeleteThread deletes the thread that begins with root, and leaves root itself.
+func (s *Server) DeleteThread(root string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	thread := s.channels[root]
+	for _, m := range slices.Clone(thread.messages) {
+		s.erase(m)
+	}
+	delete(s.channels, root)
+	s.broadcast(guildsIntent, "THREAD_DELETE", thread.wire())
+}
+
+// ThreadName returns the name of the thread that begins with root, or "" if there is none.
+func (s *Server) ThreadName(root string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if thread := s.channels[root]; thread != nil {
+		return thread.name
+	}
+	return ""
+}
+
+func (s *Server) addThread(parent *channel, id, name string) *channel {
+	thread := &channel{id: id, name: name, kind: threadChannel, parent: parent}
+	s.channels[id] = thread
+	s.broadcast(guildsIntent, "THREAD_CREATE", thread.wire())
+	return thread
+}
+
+// startThread opens a thread on a message, which stays in the parent behind an empty pointer.
+func (s *Server) startThread(parent *channel, root, name string) *channel {
+	thread := s.addThread(parent, root, name)
+	pointer := &message{id: s.nextID(), channel: thread, author: s.UserID(0), replyTo: root, fields: Object{"type": 21}}
+	thread.messages, thread.lastID = []*message{pointer}, pointer.id
+	s.announce("MESSAGE_CREATE", pointer)
+	if starter := s.messages[root]; starter != nil {
+		s.announce("MESSAGE_UPDATE", starter)
+	}
+	return thread
+}
+
+func (s *Server) createThread(c call) reply {
+	name := strings.TrimSpace(c.body.Name)
+	switch {
+	case c.channel.kind != textChannel:
+		return wrongChannelType()
+	case !c.channel.allows(CreateThreads):
+		return missingPermissions()
+	case c.message == nil:
+		return unknownMessage()
+	case s.channels[c.message.id] != nil:
+		return failure(http.StatusBadRequest, 160004, "A thread has already been created for this message")
+	case name == "" || utf8.RuneCountInString(name) > 100:
+		return s.invalid("a thread's name must have 1 to 100 characters")
+	case !slices.Contains([]int{0, 60, 1440, 4320, 10080}, c.body.AutoArchiveDuration):
+		return s.invalid("an auto_archive_duration of %d", c.body.AutoArchiveDuration)
+	}
+	return reply{status: http.StatusCreated, body: s.startThread(c.channel, c.message.id, name).wire()}
+}
+
+func (s *Server) editChannel(c call) reply {
+	if c.channel.parent == nil || c.channel.locked {
+		return missingPermissions()
+	}
+	if c.body.Archived != nil && !*c.body.Archived {
+		s.unarchive(c.channel)
+	}
+	return ok(c.channel.wire())
+}
+
+func (s *Server) unarchive(c *channel) {
+	if !c.archived.IsZero() {
+		c.archived = time.Time{}
+		s.broadcast(guildsIntent, "THREAD_UPDATE", c.wire())
+	}
+}
+
+func (s *Server) typing(c call) reply {
+	s.record.NoteTyping(c.channel.id)
+	return reply{status: http.StatusNoContent}
+}
+
+func (s *Server) guildChannels() []Object {
+	return s.list(func(c *channel) bool { return c.parent == nil && c.kind != directChannel })
+}
+
+func (s *Server) activeThreads() []Object {
+	return s.list(func(c *channel) bool { return c.parent != nil && c.archived.IsZero() && c.allows(View) })
+}
+
+func (s *Server) archivedThreads(c call) reply {
+	threads := s.list(func(t *channel) bool { return t.parent == c.channel && !t.archived.IsZero() })
+	return ok(Object{"threads": threads, "members": []Object{}, "has_more": false})
+}
+
+// list returns the channels that match, in no order.
+func (s *Server) list(match func(*channel) bool) []Object {
+	found := []Object{}
+	for _, c := range s.channels {
+		if match(c) {
+			found = append(found, c.wire())
+		}
+	}
+	return found
+}

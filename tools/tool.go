@@ -4,6 +4,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -43,6 +44,19 @@ type Result struct {
 
 func failure(format string, args ...any) Result {
 	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
+}
+
+// lasting is a failure that a second attempt would meet again.
+type lasting string
+
+func (l lasting) Error() string { return string(l) }
+
+// conclude turns text or an error into what Tool.Run returns.
+func conclude(text string, err error) (Result, error) {
+	if cause, ok := errors.AsType[lasting](err); ok {
+		return failure("%s", cause), nil
+	}
+	return Result{Text: text}, err
 }
 
 // define returns a read that everyone may use, with its schema derived from the struct A.

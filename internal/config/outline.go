@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"errors"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
@@ -47,8 +49,11 @@ func (l *loader) outline() []entry {
 		}
 	}
 	if bad, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
-		// The highlight is a slice of the text, so what it lacks in capacity is its offset.
-		l.failSyntax(l.lineAt(cap(l.text)-cap(bad.Highlight)), bad.Message)
+		offset := cap(l.text) - cap(bad.Highlight) // the highlight is a slice of the text
+		if _, quotes, ok := strings.Cut(bad.Message, "not terminated by "); ok {
+			offset = bytes.LastIndex(l.text, []byte(quotes)) // where the string opens, not the end of the file
+		}
+		l.failSyntax(l.lineAt(offset), bad.Message)
 	}
 	if l.err != nil {
 		return nil

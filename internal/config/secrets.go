@@ -60,7 +60,7 @@ func (l *loader) keepFromHeader(k key, value string) {
 	if parts := schemeAndCredential.FindStringSubmatch(value); parts != nil {
 		scheme, credential = strings.ToLower(parts[1]), parts[2]
 	}
-	if isCredential := namesCredential(k.name()) || scheme == "bearer"; !isCredential || !l.keep(credential) {
+	if isCredential := namesCredential(k.name()) || scheme == "bearer" || scheme == "basic"; !isCredential || !l.keep(credential) {
 		return
 	}
 	l.keep(value)

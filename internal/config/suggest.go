@@ -11,7 +11,7 @@ func suggest(e entry, table field) string {
 	near, gap := nearest(name, table)
 	homes := homesOf(name, e.kind == kindTable, nil, root())
 	switch {
-	case gap <= 1, gap <= len(name)/3 && len(homes) == 0:
+	case gap <= 1, strings.HasSuffix(name, "_"+near), gap <= len(name)/3 && len(homes) == 0:
 		return "did you mean " + near + "?"
 	case len(homes) > 0 && e.kind == kindTable:
 		return "did you mean [" + strings.Join(homes, "."+name+"] or [") + "." + name + "]?"

@@ -11,7 +11,7 @@ const windowsPathFix = `put a Windows path in single quotes, as in 'C:\bot\bot.d
 var (
 	tableLine  = regexp.MustCompile(`^\s*\[\[?\s*([\w.-]+)\s*\]`)
 	keyLine    = regexp.MustCompile(`^\s*([\w.-]+)\s*[=:]`)
-	curlyQuote = regexp.MustCompile(`[“”„‘’«»＂]`)
+	curlyQuote = regexp.MustCompile(`(^|[=,\[{])\s*[“”„‘’«»＂]|^[^"]*"[^"]*[“”＂][^"]*$`) // opening a string, or closing one
 	oddSpace   = regexp.MustCompile(`[^\PZ ]|\p{Cf}`)
 	fullWidth  = regexp.MustCompile(`[＝，［］【】＃]`)
 	bareValue  = regexp.MustCompile(`^[^=#"']*=[\s\[]*[^\s"'\[{#]`)
@@ -29,6 +29,10 @@ func explain(line, reason string) string {
 	switch {
 	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 		return "the file is not UTF-8 text; save it as UTF-8"
+	case strings.Contains(line, "\r"):
+		return "lines end in a lone carriage return; save the file with LF or CRLF line endings"
+	case strings.HasPrefix(line, "```"):
+		return "a Markdown code fence was pasted with the text; remove this line"
 	case strings.Contains(reason, "already"):
 		return reason + "; give each key and each table once"
 	case strings.Contains(reason, "escape"), strings.Contains(reason, "new lines") && strings.Contains(line, `\"`):

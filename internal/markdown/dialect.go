@@ -16,4 +16,10 @@ type Dialect struct {
 	// Tags is set where a "<" outside code can start a mention that no option switches off, and
 	// where entities such as "&lt;" are decoded. Rendered text then starts no such tag.
 	Tags bool
+	// Raw is set where people read the Markdown itself, as in a terminal, so nothing is escaped.
+	Raw bool
 }
+
+// standard reports whether the platform follows CommonMark, of which tables are an extension.
+// The others know only the fence ```, which the next ``` ends wherever it stands.
+func (d Dialect) standard() bool { return d.Tables || d.Raw }

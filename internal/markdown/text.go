@@ -56,8 +56,8 @@ func Tail(text string, limit int) string {
 }
 
 // SplitPlain cuts text into pieces of at most limit UTF-16 units, between lines if it can, or else
-// between sentences, words or graphemes. Only white space at a cut is dropped, and no piece is
-// blank. A limit of 0 is no limit; a limit of 1 still lets a character of two units through.
+// between sentences, words or graphemes. Only white space at the end of a piece is dropped, and no
+// piece is blank. A limit of 0 is no limit; one of 1 still lets a character of two units through.
 func SplitPlain(text string, limit int) []string {
 	var pieces []string
 	for text != "" {
@@ -65,13 +65,10 @@ func SplitPlain(text string, limit int) []string {
 		if limit > 0 {
 			at = boundary(text, limit)
 		}
-		piece := text[:at]
-		if text = text[at:]; text != "" {
-			piece = strings.TrimRightFunc(piece, unicode.IsSpace)
-		}
-		if !isBlank(piece) {
+		if piece := strings.TrimRightFunc(text[:at], unicode.IsSpace); piece != "" {
 			pieces = append(pieces, piece)
 		}
+		text = text[at:]
 	}
 	return pieces
 }
@@ -88,14 +85,17 @@ func fit(text string, limit int) int {
 	return len(text)
 }
 
-// boundary is the best place to end a piece of text within limit. It is past at least one
-// character, so that callers always advance.
+// boundary is the best place to end a piece of text within limit, not counting white space at its
+// end. It is past at least one character, so that callers always advance.
 func boundary(text string, limit int) int {
 	end := fit(text, limit)
 	if end == len(text) {
 		return end
 	}
 	window := text[:end]
+	if text[end] == '\n' || text[end] == ' ' {
+		window = text[:end+1]
+	}
 	at := strings.LastIndexByte(window, '\n') + 1
 	if at == 0 {
 		at = sentenceEnd(window)

@@ -1,0 +1,101 @@
+package slack
+
+import (
+	"cmp"
+
+	"github.com/slack-go/slack/socketmode"
+
+	"bobbin/internal/chat"
+)
+
+// receive submits what an envelope says, and acknowledges it once that is stored or of no interest.
+func (l *listener) receive(request *socketmode.Request, ack func()) {
+	var e chat.Event
+	var ok bool
+	switch request.Type {
+	case socketmode.RequestTypeHello:
+		l.greet(request.NumConnections)
+	case socketmode.RequestTypeEventsAPI:
+		var payload struct{ Event messageEvent }
+		if decode(request.Payload, &payload) == nil {
+			e, ok = payload.Event.read(l.me)
+		}
+	case socketmode.RequestTypeInteractive:
+		var payload interaction
+		if decode(request.Payload, &payload) == nil {
+			e, ok = payload.read(l.me)
+		}
+	}
+	if !ok || request.RetryAttempt > 0 && e.Time.Before(l.tracker.Oldest()) {
+		ack()
+		return
+	}
+	l.tracker.Submit(e, ack)
+}
+
+// messageEvent is a "message" or an "app_mention" event.
+type messageEvent struct {
+	message
+	Type        string    `json:"type"`
+	Channel     string    `json:"channel"`
+	ChannelType string    `json:"channel_type"`
+	Edited      *struct{} `json:"edited"`
+	DeletedTS   string    `json:"deleted_ts"`
+	Changed     *message  `json:"message"`
+	Previous    *message  `json:"previous_message"`
+}
+
+func (m *messageEvent) read(self identity) (chat.Event, bool) {
+	mention := m.Type == "app_mention"
+	if m.Type != "message" && !mention || m.Channel == "" || m.Edited != nil || self.wrote(&m.message) {
+		return chat.Event{}, false
+	}
+	in := self.channel(m.Channel, m.ChannelType)
+	switch {
+	case m.Subtype == "message_deleted":
+		return m.deletion(self, in, m.DeletedTS)
+	case m.Subtype == "message_changed" && m.Changed != nil && m.Changed.Subtype == tombstone:
+		return m.deletion(self, in, m.Changed.TS)
+	}
+	e, ok := m.said(self, in)
+	e.Addressed = e.Addressed || mention
+	return e, ok
+}
+
+func (m *messageEvent) deletion(self identity, in channel, ts string) (chat.Event, bool) {
+	previous := cmp.Or(m.Previous, &message{})
+	e := chat.Event{Kind: chat.Deleted, Thread: in.thread(ts, previous.ThreadTS), ID: chat.MessageID(ts), Time: timeOf(cmp.Or(m.TS, ts))}
+	return e, ts != "" && !self.wrote(previous)
+}
+
+// interaction is a press of a button, among other things.
+type interaction struct {
+	Type          string
+	User, Channel struct{ ID string }
+	Message       message
+	Container     struct {
+		Channel   string `json:"channel_id"`
+		MessageTS string `json:"message_ts"`
+		ThreadTS  string `json:"thread_ts"`
+	}
+	Actions []struct {
+		ID    string `json:"action_id"`
+		Value string
+		TS    string `json:"action_ts"`
+	}
+}
+
+func (i *interaction) read(self identity) (chat.Event, bool) {
+	if i.Type != "block_actions" || len(i.Actions) == 0 {
+		return chat.Event{}, false
+	}
+	action, in := i.Actions[0], self.channel(cmp.Or(i.Container.Channel, i.Channel.ID), "")
+	return chat.Event{
+		Kind:   chat.Pressed,
+		Thread: in.thread(i.Container.MessageTS, cmp.Or(i.Container.ThreadTS, i.Message.ThreadTS)),
+		ID:     chat.MessageID(i.User.ID + "-" + action.TS), // not a timestamp, so never taken for a message
+		Author: chat.Person{ID: i.User.ID},
+		Time:   timeOf(action.TS),
+		Button: chat.Button{Action: action.ID, Value: action.Value},
+	}, true
+}

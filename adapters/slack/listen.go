@@ -1,0 +1,139 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"bobbin/internal/catchup"
+	"bobbin/internal/chat"
+	"bobbin/internal/pace"
+)
+
+const (
+	// steadyAfter is how long a connection must last for the next one to be made at once.
+	steadyAfter = 5 * time.Second
+	// flapsToWarn is how many brief connections in a row are more than chance.
+	flapsToWarn = 3
+)
+
+var redial = pace.Backoff{First: 250 * time.Millisecond, Max: 20 * time.Second}
+
+// listener is the state of one call of Listen. It belongs to that call's goroutine.
+type listener struct {
+	*Adapter
+	tracker *catchup.Tracker
+	me      identity // zero until Slack has accepted the bot token
+
+	greeted     bool // the log says that the bot is connected
+	unreachable bool // the log says that it cannot connect
+	flaps       int  // brief connections in a row
+}
+
+// Listen implements chat.Platform.
+func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) error {
+	tracker, err := catchup.Open(ctx, in, state, a.catchUp, a.log)
+	if err == nil {
+		var catchingUp sync.WaitGroup
+		defer catchingUp.Wait()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		catchingUp.Go(func() {
+			tracker.Run(ctx, func(ctx context.Context, since time.Time) error { return a.readMissed(ctx, in, tracker, since) })
+		})
+		err = (&listener{Adapter: a, tracker: tracker}).run(ctx)
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
+	}
+}
+
+// run connects again and again, until ctx ends or only the operator can help.
+func (l *listener) run(ctx context.Context) error {
+	for failures := 0; ; {
+		lasted, err := l.attempt(ctx)
+		l.tracker.Disconnected()
+		if _, ok := errors.AsType[setupError](err); ok || ctx.Err() != nil {
+			return err
+		}
+		if lasted >= steadyAfter {
+			failures, l.flaps = 0, 0
+			continue
+		}
+		failures++
+		l.report(err)
+		if err := pace.Sleep(ctx, max(redial.After(failures), classify(err).RetryAfter)); err != nil {
+			return err
+		}
+	}
+}
+
+// setupError is a failure to connect that no retry will cure.
+type setupError struct{ error }
+
+// attempt makes one connection and returns how long it lasted, or why it could not be made.
+func (l *listener) attempt(ctx context.Context) (time.Duration, error) {
+	if l.me.user == "" {
+		if err := l.identify(ctx); err != nil {
+			return 0, err
+		}
+	}
+	lasted, err := l.connect(ctx)
+	if unauthorized(err) {
+		return 0, setupError{fmt.Errorf("the Slack app token was refused (%s); %s", codeOf(err), fixAppToken)}
+	}
+	return lasted, err
+}
+
+func (l *listener) identify(ctx context.Context) (err error) {
+	switch l.me, err = l.self(ctx); {
+	case unauthorized(err):
+		err = fmt.Errorf("the Slack bot token was refused (%s); %s", codeOf(err), fixBotToken)
+	case errors.Is(err, errNotABot):
+		err = fmt.Errorf("the Slack bot token belongs to a person; %s", fixBotToken)
+	case statusOf(err) == http.StatusNotFound:
+		err = fmt.Errorf("there is no Slack API at %s (404); correct slack.api_url, or remove it", l.cfg.APIURL)
+	case err != nil:
+		return err
+	default:
+		err = l.checkScopes(l.me)
+	}
+	if err != nil {
+		return setupError{err}
+	}
+	return nil
+}
+
+// report logs, once for each spell, why there is no connection: err, or else that it did not last.
+func (l *listener) report(err error) {
+	if err == nil {
+		// slack-go does not pass on the reason that Slack gives.
+		if l.flaps++; l.flaps == flapsToWarn {
+			l.log.Warn("Slack closes each connection at once; will keep trying",
+				"fix", "switch on Socket Mode in the app's settings, and stop other processes that use this app")
+		}
+	} else if !l.unreachable {
+		l.unreachable, l.greeted = true, false
+		l.log.Warn("cannot reach Slack; will keep trying", "error", err, "fix", "check the network, any proxy, and slack.api_url")
+	}
+}
+
+// greet takes Slack's first frame on a connection.
+func (l *listener) greet(connections int) {
+	l.tracker.Connected()
+	if l.greeted {
+		return
+	}
+	l.greeted, l.unreachable = true, false
+	l.log.Info("connected to Slack", "workspace", l.me.teamName, "as", "@"+l.me.name)
+	if connections > 1 {
+		l.log.Warn("the Slack app has other connections, and each event goes to only one of them",
+			"connections", connections, "fix", "unless the bot has just restarted, give each deployment an app of its own")
+	}
+}

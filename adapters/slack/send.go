@@ -1,0 +1,85 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	slackgo "github.com/slack-go/slack"
+
+	"bobbin/internal/chat"
+)
+
+var errBlank = errors.New("the message is blank")
+
+// Post implements chat.Platform.
+func (a *Adapter) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
+	if m.File != nil {
+		return a.upload(ctx, t, m)
+	}
+	if strings.TrimSpace(m.Text) == "" {
+		return "", &chat.SendError{Failure: chat.Refused, Err: errBlank}
+	}
+	options := []slackgo.MsgOption{
+		content(m), labelFor(t, m).option(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl(),
+	}
+	if t.ID != "" {
+		options = append(options, slackgo.MsgOptionTS(string(t.ID)))
+	}
+	var ts string
+	var posted slackgo.Message
+	err := a.call(ctx, postMessage, t.Channel, func(ctx context.Context) (err error) {
+		_, ts, posted, err = a.api.PostMessageWithResponseContext(ctx, t.Channel, options...)
+		return confirmed(ts, err)
+	})
+	if err != nil {
+		return "", err
+	}
+	// Slack accepts a reply to a deleted message, and puts it in the open channel.
+	if t.ID != "" && posted.Timestamp != "" && posted.ThreadTimestamp == "" {
+		return "", a.retract(ctx, t, ts)
+	}
+	return chat.MessageID(ts), nil
+}
+
+// Edit implements chat.Platform. The message keeps its label.
+func (a *Adapter) Edit(ctx context.Context, t chat.Thread, id chat.MessageID, m chat.Message) error {
+	if strings.TrimSpace(m.Text) == "" {
+		return &chat.SendError{Failure: chat.Refused, Err: errBlank}
+	}
+	m.Text = unlinker.Replace(m.Text) // an edit cannot switch unfurling off
+	return a.call(ctx, "chat.update", t.Channel, func(ctx context.Context) error {
+		_, ts, _, err := a.api.UpdateMessageContext(ctx, t.Channel, string(id), content(m))
+		return confirmed(ts, err)
+	})
+}
+
+// Delete implements chat.Platform.
+func (a *Adapter) Delete(ctx context.Context, t chat.Thread, id chat.MessageID) error {
+	return a.call(ctx, "chat.delete", t.Channel, func(ctx context.Context) error {
+		_, ts, err := a.api.DeleteMessageContext(ctx, t.Channel, string(id))
+		return confirmed(ts, err)
+	})
+}
+
+// Typing implements chat.Platform with the thread's status. Outside threads Slack has none.
+func (a *Adapter) Typing(ctx context.Context, t chat.Thread, _ chat.Question, on bool) error {
+	if t.ID == "" {
+		return nil
+	}
+	status := slackgo.AssistantThreadsSetStatusParameters{ChannelID: t.Channel, ThreadTS: string(t.ID)}
+	if on {
+		status.Status = "is thinking…"
+	}
+	return a.call(ctx, "assistant.threads.setStatus", t.Channel, func(ctx context.Context) error {
+		return a.api.SetAssistantThreadsStatusContext(ctx, status)
+	})
+}
+
+// confirmed takes a write for done only if Slack names what it wrote.
+func confirmed(id string, err error) error {
+	if err == nil && id == "" {
+		return errEmptyReply
+	}
+	return err
+}

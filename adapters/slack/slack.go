@@ -1,0 +1,68 @@
+// Package slack connects the bot to one Slack workspace: events come in by Socket Mode, and
+// messages go out by the Web API.
+package slack
+
+import (
+	"log/slog"
+	"net/http"
+	"time"
+
+	slackgo "github.com/slack-go/slack"
+
+	"bobbin/internal/cache"
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/internal/markdown"
+	"bobbin/internal/pace"
+)
+
+const platform = "slack"
+
+// Adapter is Slack as a chat.Platform.
+type Adapter struct {
+	cfg     config.Slack
+	catchUp time.Duration
+	log     *slog.Logger
+	http    *http.Client // has no timeout, since every call has a deadline
+	api     *slackgo.Client
+	gate    pace.Gate
+
+	identity *cache.Cache[struct{}, identity]
+	profiles *cache.Cache[string, profile]
+
+	// missedThreads holds catch-up to part of the limit on reading threads, which History and Find need too.
+	missedThreads pace.Window
+	silence       time.Duration // how long a socket may carry nothing, not even a ping
+}
+
+var _ chat.Platform = (*Adapter)(nil)
+
+// New returns an adapter that answers missed questions up to the age of catchUp. It does no I/O.
+func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
+	client := &http.Client{Transport: transport}
+	return &Adapter{
+		cfg: cfg, catchUp: catchUp, log: log, http: client,
+		api:           slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
+		identity:      cache.New[struct{}, identity](1, 24*time.Hour),
+		profiles:      cache.New[string, profile](10_000, time.Hour),
+		missedThreads: pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
+		silence:       30 * time.Second,
+	}
+}
+
+// Traits implements chat.Platform. The rates are a little under Slack's.
+func (a *Adapter) Traits() chat.Traits {
+	return chat.Traits{
+		Name: platform,
+		// Slack takes 50 blocks, but only 13,200 characters with each heading counted as 100 more.
+		Dialect:      markdown.Dialect{Limit: 10_000, Blocks: 32, Headings: 6, Rules: true, Tables: true, Tags: true},
+		LiteralLimit: 3000,
+		MaxParts:     4,
+		Edits:        pace.Rate{N: 45, Per: time.Minute},
+		EditGap:      2500 * time.Millisecond,
+		Posts:        pace.Rate{N: 270, Per: time.Minute},
+		ChannelPosts: pace.Rate{N: 5, Per: 5 * time.Second},
+		Typing:       pace.Rate{N: 540, Per: time.Minute},
+		TypingLasts:  2 * time.Minute,
+	}
+}

@@ -1,0 +1,110 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	slackgo "github.com/slack-go/slack"
+)
+
+// slack-go drops a whole event, or a whole page of history, for one block that it cannot decode.
+// So messages are decoded here, and the two methods that list them are called from here.
+
+// decode reads as much of data as fits into v, and leaves out any field of another shape.
+func decode(data []byte, v any) error {
+	err := json.Unmarshal(data, v)
+	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
+		return nil
+	}
+	return err
+}
+
+const pageSize = 200
+
+// query asks for a thread's messages, oldest first, or without a root for a channel's, newest first.
+// The bounds are included, and a thread's root may head any page whatever they are.
+type query struct {
+	channel, root  string
+	oldest, latest string
+	cursor         string
+}
+
+type page struct {
+	slackgo.SlackResponse
+	Messages []message `json:"messages"`
+}
+
+func (a *Adapter) page(ctx context.Context, q query) (p page, err error) {
+	method := "conversations.history"
+	if q.root != "" {
+		method = "conversations.replies"
+	}
+	form := url.Values{"channel": {q.channel}, "limit": {strconv.Itoa(pageSize)}, "inclusive": {"1"}, "include_all_metadata": {"1"}}
+	for name, value := range map[string]string{"ts": q.root, "oldest": q.oldest, "latest": q.latest, "cursor": q.cursor} {
+		if value != "" {
+			form.Set(name, value)
+		}
+	}
+	err = a.call(ctx, method, q.channel, func(ctx context.Context) error {
+		body, err := a.postForm(ctx, method, form)
+		if err != nil {
+			return err
+		}
+		if err := decode(body, &p); err != nil || p.Ok {
+			return err
+		}
+		if p.Error == "" {
+			return errEmptyReply
+		}
+		return p.Err()
+	})
+	return p, err
+}
+
+// postForm fails with slack-go's errors, so that one function classifies them all.
+func (a *Adapter) postForm(ctx context.Context, method string, form url.Values) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.cfg.APIURL+method, strings.NewReader(form.Encode()))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	req.Header.Set("Authorization", "Bearer "+a.cfg.BotToken)
+	resp, err := a.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	switch resp.StatusCode {
+	case http.StatusOK:
+		return io.ReadAll(resp.Body)
+	case http.StatusTooManyRequests:
+		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+		return nil, &slackgo.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+	}
+	return nil, slackgo.StatusCodeError{Code: resp.StatusCode, Status: resp.Status}
+}
+
+// walk hands each message of a query to visit, a page at a time, until visit has seen enough.
+func walk(ctx context.Context, fetch func(context.Context, query) (page, error), q query, visit func(*message) (more bool)) error {
+	for {
+		p, err := fetch(ctx, q)
+		if err != nil {
+			return err
+		}
+		for i := range p.Messages {
+			if m := &p.Messages[i]; (q.cursor == "" || m.TS != q.root) && !visit(m) {
+				return nil
+			}
+		}
+		if q.cursor = p.ResponseMetadata.Cursor; q.cursor == "" {
+			return nil
+		}
+	}
+}

@@ -159,7 +159,7 @@ func TestResultsAreCleanAndBounded(t *testing.T) {
 	const note = "\n[Truncated: only the first 1000 characters are shown.]"
 	start := strings.Repeat("北", 995)
 	for text, want := range map[string]string{
-		"": "(no output)", " \n": "(no output)", "a\xffb": "a\uFFFDb",
+		"": "(no output)", "\t\n": "(no output)", "a\xffb": "a\uFFFDb",
 		start + "12345": start + "12345", start + "123456": start + "12345" + note,
 		start + password: start + "[reda" + note,
 	} {

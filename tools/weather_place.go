@@ -34,7 +34,11 @@ type place struct {
 
 func (p place) String() string { return list(p.Name, p.Region, p.Country) }
 
+// countryCodes holds the abbreviations that people use in place of a country's code.
+var countryCodes = map[string]string{"UK": "GB", "USA": "US", "UAE": "AE"}
+
 func (p place) liesIn(area string) bool {
+	area = cmp.Or(countryCodes[strings.ToUpper(area)], area)
 	return strings.EqualFold(area, p.Region) || strings.EqualFold(area, p.Country) || strings.EqualFold(area, p.CountryCode)
 }
 

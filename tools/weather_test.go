@@ -37,7 +37,7 @@ func TestTheLikeliestPlaceIsFoundInFewRequests(t *testing.T) {
 	}{
 		{"北京", ": 21°C", 2}, {"北京市", ": 21°C", 1}, {" beijing ", ": 21°C", 1}, {"上海", ": 25°C", 1}, {"上海市", ": 25°C", 2},
 		{"Paris", "France", 1}, {"Paris, France", "France", 1}, {"Paris，Texas", "Texas", 1}, {"Paris, Texas, USA", "Texas", 1},
-		{"Paris, US", "Texas", 2}, {"Bath", "England", 1}, {"Singapore", "Singapore\nNow", 1},
+		{"Paris, US", "Texas", 2}, {"Bath, UK", "England", 2}, {"Bath", "England", 1}, {"Singapore", "Singapore\nNow", 1},
 	} {
 		sim := weathersim.New(t)
 		ask := weatherAt(t, sim.GeocodingURL, sim.ForecastURL, "")

@@ -2,8 +2,6 @@ package markdown
 
 import (
 	"bytes"
-	"math/bits"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -259,42 +257,4 @@ func (l *layout) definition(n *ast.LinkReferenceDefinition, in *container) {
 	}
 	g.aside(textSpan, unescape(n.Title), nil)
 	l.add(l.prose(g.current), in)
-}
-
-// language is what Discord accepts after a fence; it would show anything else as code.
-var language = regexp.MustCompile(`^[\w+#.-]{1,20}`)
-
-func (l *layout) fenced(n *ast.FencedCodeBlock, in *container) {
-	var info string
-	if n.Info != nil {
-		info = string(n.Info.Value(l.src))
-	}
-	lang := language.FindString(info)
-	if lang != info && !isBlank(info) { // a file name, or code that began on the fence's line
-		l.add(l.prose(line{{text: info}}), in)
-	}
-	l.code(lang, "", string(n.Lines().Value(l.src)))
-}
-
-// code adds a fenced block whose header, if any, starts each piece. Both end in a line break.
-func (l *layout) code(lang, header, code string) {
-	if isBlank(header) && isBlank(code) {
-		return
-	}
-	n := max(3, bits.Len(backtickRuns(header)|backtickRuns(code)))
-	breakRuns := n > maxBackticks || n > 3 && !l.standard()
-	if breakRuns {
-		n = 3
-	}
-	clean := func(text string) string {
-		for breakRuns && strings.Contains(text, "```") {
-			text = strings.ReplaceAll(text, "```", "``"+zeroWidthSpace+"`")
-		}
-		if l.defuseCode {
-			text = defuse(text)
-		}
-		return text
-	}
-	fence := strings.Repeat("`", n)
-	l.add(frame(codeBlock, fence+lang+"\n"+clean(header), strings.TrimSuffix(clean(code), "\n"), "\n"+fence), nil)
 }

@@ -143,7 +143,8 @@ func (s style) cut(l line, room int) (text string, size int, ok bool) {
 	}
 	// Markup and escapes take room too, so look for the most text that leaves them enough.
 	if !try(room) {
-		sort.Search(room, func(window int) bool { return !try(window) })
+		const steps = 16
+		sort.Search(steps, func(step int) bool { return !try(room * step / steps) })
 	}
 	return text, size, ok
 }

@@ -2,6 +2,8 @@ package markdown
 
 import (
 	"flag"
+	"fmt"
+	"html"
 	"regexp"
 	"strings"
 	"testing"
@@ -26,24 +28,27 @@ func check(t *testing.T, property func(*rapid.T)) {
 }
 
 var (
-	gfm       = goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
+	gfm       = goldmark.New(goldmark.WithExtensions(extension.GFM))
 	liveTag   = regexp.MustCompile(`<(!(channel|here|everyone|subteam)|@\w|#\w)`)
 	naiveCode = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 )
 
 // read is what a standard parser makes of a message: its code blocks, all that is not code, and
-// how many tables and images it has.
-func read(message string) (code, prose string, kinds map[string]int) {
+// how many nodes of each kind it has.
+func read(message string, d Dialect) (code, prose string, kinds map[string]int) {
 	src, kinds := []byte(message+"\n"), map[string]int{}
+	if !d.Tags { // Discord and terminals know no HTML, whose blocks would hide a fence
+		src = []byte(strings.ReplaceAll(message, "<", ",") + "\n")
+	}
 	outside := []byte(message + "\n")
 	hide := func(s text.Segment) { copy(outside[s.Start:s.Stop], strings.Repeat("x", s.Stop-s.Start)) }
-	_ = ast.Walk(gfm.Parse(text.NewReader(src)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(gfm.Parser().Parse(text.NewReader(src)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}
 		kinds[n.Kind().String()]++
 		if n.Kind() == ast.KindFencedCodeBlock {
-			code += string(n.Lines().Value(src))
+			code += string(n.Lines().Value(outside))
 			for i := range n.Lines().Len() {
 				hide(n.Lines().At(i))
 			}
@@ -62,7 +67,7 @@ func fault(source string, d Dialect) (parts []string, problem string) {
 		return parts, "no part, or a part of nothing"
 	}
 	for _, part := range parts {
-		_, prose, kinds := read(part + "\n\nEND")
+		_, prose, kinds := read(part+"\n\nEND", d)
 		switch {
 		case isBlank(part) || !utf8.ValidString(part):
 			problem = "blank or broken"
@@ -127,7 +132,7 @@ func TestCodeArrivesAsWritten(t *testing.T) {
 		d := anyDialect(t)
 		var got string
 		for _, part := range Split(source, d) {
-			code, _, _ := read(part)
+			code, _, _ := read(part, d)
 			if got += code; !d.standard() && code != "" && strings.Count(part, "```") != 2 {
 				t.Fatalf("Discord would end the block early in %q", part)
 			}
@@ -137,6 +142,28 @@ func TestCodeArrivesAsWritten(t *testing.T) {
 		}
 		if got = strings.ReplaceAll(got, wordJoiner, ""); got != strings.Join(lines, "\n")+"\n" {
 			t.Fatalf("got %q from %q", got, source)
+		}
+	})
+}
+
+func TestProseLooksAsWrittenToAStandardParser(t *testing.T) {
+	prose := rapid.StringMatching("[ -/:-@\\[-`{-~a1北]{0,8}[!-/:-@\\[-`{-~a1北]")
+	htmlTag := regexp.MustCompile(`<[^>]*>`)
+	check(t, func(t *rapid.T) {
+		var source, want, page strings.Builder
+		for _, l := range rapid.SliceOfN(prose, 1, 4).Draw(t, "lines") {
+			for _, r := range l {
+				fmt.Fprintf(&source, "&#%d;", r)
+			}
+			source.WriteString("\n")
+			want.WriteString(strings.TrimSpace(l) + "\n")
+		}
+		message := Split(source.String(), slack)[0]
+		if err := gfm.Convert([]byte(message), &page); err != nil {
+			t.Fatal(err)
+		}
+		if got := html.UnescapeString(htmlTag.ReplaceAllString(page.String(), "")); got != want.String() {
+			t.Fatalf("%q shows as %q, want %q", message, got, &want)
 		}
 	})
 }

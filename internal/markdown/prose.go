@@ -166,8 +166,7 @@ func take(r text.Reader, size int) ast.Node {
 
 func endsInDrive(before []byte) bool {
 	n := len(before)
-	return n > 0 && unicode.IsLetter(rune(before[n-1])) && isAlnum(rune(before[n-1])) &&
-		(n == 1 || !isAlnum(rune(before[n-2])))
+	return n > 0 && isAlnum(rune(before[n-1])) && (n == 1 || !isAlnum(rune(before[n-2])))
 }
 
 // decodeEntity reads the entity that starts b. Its size is 0 if there is none.

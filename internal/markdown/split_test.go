@@ -35,6 +35,7 @@ func TestMarkdownThatNeedsNoChangeGetsNone(t *testing.T) {
 	for _, source := range []string{
 		"Plain **bold**, *italic*, ***both***, ~~gone~~ and ´a*b_c <d> &amp;´.",
 		"one\ntwo\n\nthree",
+		"**a** **b** [c](https://x.example) [d](https://x.example)",
 		"snake_case_name, a < b, a <= b, 2 * 3, AT&T, ~5, #1, -3, [1], $5 and $6",
 		`C:\Users\me\file.txt and \alpha`,
 		"# Title\ntext\n\n## 1. C#",
@@ -195,4 +196,18 @@ func TestHeadingsCountTowardSlacksBlocks(t *testing.T) {
 
 func TestAnOversizeSourceIsShownAsWritten(t *testing.T) {
 	expect(t, "**a**"+strings.Repeat("\n", maxSourceLines+1)+"´<!here>´", slack, "\\*\\*a\\*\\*\n\n\\´&lt;!here>\\´")
+}
+
+func TestMarkupPastTheParsersLimitsStaysText(t *testing.T) {
+	quotes := strings.Repeat("> ", maxDepth)
+	expect(t, quotes+"> > a", discord, quotes+`\> > a`)
+
+	got := Split(strings.Repeat("_a_ ", 10_000), terminal)[0]
+	if !strings.HasPrefix(got, "*a* ") || !strings.HasSuffix(got, " _a_") || strings.Count(got, "a") != 10_000 {
+		t.Errorf("got %.20q … %q, want emphasis at first and then the text as written", got, Tail(got, 20))
+	}
+}
+
+func TestATinyLimitGivesPlainPieces(t *testing.T) {
+	expect(t, "´<!here>´ and more", limited(slack, 10), "´<\u2060!here>´", "and more")
 }

@@ -61,13 +61,9 @@ func (l *layout) native(rows [][]line, aligns []east.Alignment) bool {
 		for j, cell := range row {
 			cells[j] = s.inline(cell)
 		}
-		texts[i] = "| " + strings.Join(cells, " | ") + " |"
+		texts[i] = tableRow(cells)
 	}
-	head := texts[0] + "\n|"
-	for _, a := range aligns {
-		head += [...]string{east.AlignLeft: " :-- |", east.AlignRight: " --: |", east.AlignCenter: " :-: |", east.AlignNone: " --- |"}[a]
-	}
-	head += "\n"
+	head := texts[0] + "\n" + delimiterRow(aligns) + "\n"
 	limit := min(l.Limit, maxTableSize)
 	room, body := limit-Len(head), texts[1:]
 	if room < limit/2 || slices.ContainsFunc(body, func(row string) bool { return Len(row) > room }) {
@@ -84,6 +80,17 @@ func (l *layout) native(rows [][]line, aligns []east.Alignment) bool {
 		body = body[n:]
 	}
 	return true
+}
+
+func tableRow(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
+
+func delimiterRow(aligns []east.Alignment) string {
+	dashes := [...]string{east.AlignLeft: ":--", east.AlignRight: "--:", east.AlignCenter: ":-:", east.AlignNone: "---"}
+	cells := make([]string, len(aligns))
+	for i, a := range aligns {
+		cells[i] = dashes[a]
+	}
+	return tableRow(cells)
 }
 
 // grid adds the rows as aligned monospace, if they are narrow and hold no link, which code would kill.

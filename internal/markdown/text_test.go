@@ -39,7 +39,7 @@ func TestSplitPlain(t *testing.T) {
 		"北京很热。上海":      {"北京很热。", "上海"},
 		"🙂🙂🙂":          {"🙂🙂", "🙂"},
 		"a\n\n\n\n\nb": {"a", "b"},
-		"👩‍👩‍👧":        {"👩‍👩", "‍👧"},
+		"👩‍👩‍👧":        {"👩‍👩", "\u200d👧"},
 	} {
 		if got := SplitPlain(text, 5); !slices.Equal(got, want) {
 			t.Errorf("SplitPlain(%q) = %q, want %q", text, got, want)

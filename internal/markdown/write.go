@@ -9,9 +9,6 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxBackticks is the longest delimiter of code. Code that would need more has its runs broken up.
-const maxBackticks = 8
-
 // A style is a dialect and what else decides how text is written in it.
 type style struct {
 	Dialect
@@ -22,10 +19,9 @@ type style struct {
 // A writer writes one line as Markdown. It escapes only what the platform could take for markup.
 type writer struct {
 	style
-	out    []byte
-	open   []string
-	space  []byte // held back, since emphasis cannot close after a space
-	tildes int
+	out   []byte
+	open  []string
+	space []byte // held back, since emphasis cannot close after a space
 }
 
 // blockStart matches up to the character that would make a line of prose start some other block.
@@ -37,8 +33,11 @@ func (s style) write(l line) string {
 	if s.Raw || text == "" || !strings.ContainsRune(">#-+=|:[0123456789", rune(text[0])) {
 		return text
 	}
+	if text[0] == '[' && inLink(l.trim()[0].marks) || text[0] == '#' && !isHeading(text) {
+		return text
+	}
 	m := blockStart.FindStringSubmatch(text)
-	if m == nil || text[0] == '[' && inLink(l.trim()[0].marks) || text[0] == '#' && !isHeading(text) {
+	if m == nil {
 		return text
 	}
 	return m[1] + `\` + text[len(m[1]):]
@@ -52,7 +51,6 @@ func (s style) inline(l line) string {
 	size := 0
 	for _, sp := range l {
 		size += len(sp.text) + 4
-		w.tildes += strings.Count(sp.text, "~")
 	}
 	w.out = make([]byte, 0, size)
 	for _, sp := range l {
@@ -69,10 +67,11 @@ func (w *writer) span(sp span) {
 		lead, text = text[:len(text)-len(rest)], strings.TrimRightFunc(rest, unicode.IsSpace)
 		trail = rest[len(text):]
 	}
+	keep := shared(w.open, sp.marks)
 	if w.space = append(w.space, lead...); text == "" {
+		w.closeTo(keep, ' ')
 		return
 	}
-	keep := shared(w.open, sp.marks)
 	first := firstRune(text)
 	if sp.kind == codeSpan || inLink(sp.marks[keep:]) {
 		first = '`' // any punctuation
@@ -141,44 +140,6 @@ func (w *writer) openTo(marks []string, first rune) {
 	w.open = marks
 }
 
-// code writes a code span with the shortest delimiter that the code does not hold.
-func (w *writer) code(code string) {
-	n, runs := 1, backtickRuns(code)
-	for runs&(1<<n) != 0 {
-		n++
-	}
-	if n > maxBackticks || n > 2 && !w.standard() {
-		n, code = 2, strings.ReplaceAll(code, "`", "`"+zeroWidthSpace)
-	}
-	if w.inCell {
-		code = strings.ReplaceAll(code, "|", `\|`)
-	}
-	first, last := code[0], code[len(code)-1]
-	if first == '`' || last == '`' || first == ' ' && last == ' ' && w.standard() && !isBlank(code) {
-		code = " " + code + " "
-	}
-	if w.last() == '`' {
-		w.put(zeroWidthSpace)
-	}
-	delimiter := strings.Repeat("`", n)
-	w.put(delimiter)
-	w.put(code)
-	w.put(delimiter)
-}
-
-// backtickRuns has bit n set if code holds a run of n backticks. Long runs count as maxBackticks.
-func backtickRuns(code string) (runs uint) {
-	for {
-		i := strings.IndexByte(code, '`')
-		if i < 0 {
-			return runs
-		}
-		rest := strings.TrimLeft(code[i:], "`")
-		runs |= 1 << min(len(code)-i-len(rest), maxBackticks)
-		code = rest
-	}
-}
-
 // escape writes prose. Unless a space follows it, anything may.
 func (w *writer) escape(text string, spaced bool) {
 	for {
@@ -219,7 +180,8 @@ func (w *writer) isMarkup(c byte, next rune) bool {
 	case '_':
 		return !isAlnum(prev) || !isAlnum(next)
 	case '~':
-		return prev == '~' || next == '~' || next == 0 || w.tildes > 1 && w.standard()
+		closes := !unicode.IsSpace(prev) || len(w.open) > 0 // GFM strikes between single tildes too
+		return prev == '~' || next == '~' || next == 0 || closes && w.standard()
 	case '|':
 		return w.inCell || !w.standard() && (prev == '|' || next == '|') // Discord's spoiler
 	case '[', ']':

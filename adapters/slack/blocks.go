@@ -78,9 +78,9 @@ func nodeText(value any) string {
 	switch field("type") {
 	case "", "actions":
 		return ""
-	case "mrkdwn", "markdown", "plain_text":
+	case "mrkdwn", "plain_text":
 		return field("text")
-	case "text", "raw_text", "raw_number":
+	case "text", "markdown", "raw_text", "raw_number":
 		return escaper.Replace(field("text"))
 	case "link":
 		return "<" + escaper.Replace(field("url")+"|"+field("text")) + ">"

@@ -53,15 +53,19 @@ func (a *Adapter) Find(ctx context.Context, t chat.Thread, m chat.Message) (chat
 // pick returns the id of m among the bot's messages, which come oldest first.
 func pick(own []*message, m chat.Message) (id chat.MessageID) {
 	for _, found := range own {
-		switch {
+		attached := file{ID: found.TS} // for an upload whose file Slack has yet to list
+		if len(found.Files) > 0 {
+			attached = found.Files[0]
+		}
+		switch key := found.Metadata.Label.Key; {
 		case m.File == nil:
-			if found.Metadata.Label.Key == m.Key {
+			if key == m.Key {
 				return chat.MessageID(found.TS)
 			}
-		case found.TS == string(m.After), len(found.Files) > 0 && found.Files[0].ID == string(m.After):
+		case attached.ID == string(m.After), found.TS <= messageTS(m.After):
 			id = "" // any upload so far belongs to an earlier reply
-		case found.Metadata.Label.Key == "": // an upload is the one post that can carry no label
-			id = chat.MessageID(found.TS)
+		case key == "": // an upload is the one post that can carry no label
+			id = chat.MessageID(attached.ID)
 		}
 	}
 	return id

@@ -13,12 +13,12 @@ func TestParseNormalisesPeople(t *testing.T) {
 		"Everyone":                "everyone",
 		"user:U012AB3CD":          "user:U012AB3CD",
 		"user:UABCDEFGH":          "user:UABCDEFGH",
-		" U012AB3CD ":             "user:U012AB3CD",
+		"U012AB3CD":               "user:U012AB3CD",
 		"W012AB3CD":               "user:W012AB3CD",
 		"175928847299117063":      "user:175928847299117063",
 		"user:175928847299117063": "user:175928847299117063",
 	} {
-		if got, err := Parse(text); got != want || err != nil {
+		if got, err := Parse(" " + text); got != want || err != nil {
 			t.Errorf("Parse(%q) = %q, %v; want %q", text, got, err, want)
 		}
 	}

@@ -8,8 +8,9 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// Each entry holds its whole key, so these keep the outline in proportion to the file.
+// These keep loading quick: each entry holds its whole key, and the decoder's time grows with the square of a table's size.
 const (
+	maxEntries  = 10_000
 	maxKeyBytes = 256
 	maxDepth    = 32
 )
@@ -61,15 +62,21 @@ func (l *loader) outline() []entry {
 	return o.found
 }
 
+func (o *outliner) add(e entry) {
+	if o.found = append(o.found, e); len(o.found) > maxEntries {
+		o.failEntry(entry{start: e.start}, "the file has over %d keys and values; check that it is the right one", maxEntries)
+	}
+}
+
 func (o *outliner) header(node *unstable.Node) key {
 	k, start := o.path(nil, node)
 	if node.Kind == unstable.ArrayTable {
-		o.found = append(o.found, entry{key: k, kind: kindList, start: start})
+		o.add(entry{key: k, kind: kindList, start: start})
 		index := o.items[k.String()]
 		o.items[k.String()]++
 		k = k.item(index)
 	}
-	o.found = append(o.found, entry{key: k, kind: kindTable, start: start})
+	o.add(entry{key: k, kind: kindTable, start: start})
 	return k
 }
 
@@ -89,7 +96,7 @@ func (o *outliner) path(k key, node *unstable.Node) (_ key, start int) {
 		case o.items[id] > 0:
 			k = k.item(o.items[id] - 1)
 		default:
-			o.found = append(o.found, entry{key: k, kind: kindTable, start: start})
+			o.add(entry{key: k, kind: kindTable, start: start})
 		}
 	}
 	return k, start
@@ -103,17 +110,17 @@ func (o *outliner) value(k key, start int, node *unstable.Node) {
 	children := node.Children()
 	switch node.Kind {
 	case unstable.InlineTable:
-		o.found = append(o.found, entry{key: k, kind: kindTable, start: start})
+		o.add(entry{key: k, kind: kindTable, start: start})
 		for o.err == nil && children.Next() {
 			o.pair(k, children.Node())
 		}
 	case unstable.Array:
-		o.found = append(o.found, entry{key: k, kind: kindList, start: start})
+		o.add(entry{key: k, kind: kindList, start: start})
 		for i := 0; o.err == nil && children.Next(); i++ {
 			o.value(k.item(i), start, children.Node())
 		}
 	default:
 		start = max(start, int(node.Raw.Offset))
-		o.found = append(o.found, entry{key: k, kind: node.Kind, value: string(node.Data), start: start, end: start + int(node.Raw.Length)})
+		o.add(entry{key: k, kind: node.Kind, value: string(node.Data), start: start, end: start + int(node.Raw.Length)})
 	}
 }

@@ -34,7 +34,7 @@ func explain(line, reason string) string {
 	case strings.HasPrefix(line, "```"):
 		return "a Markdown code fence was pasted with the text; remove this line"
 	case strings.Contains(reason, "already"):
-		return reason + "; give each key and each table once"
+		return "this key or table is already defined above; give it once"
 	case strings.Contains(reason, "escape"), strings.Contains(reason, "new lines") && strings.Contains(line, `\"`):
 		return `a backslash starts an escape between double quotes; ` + windowsPathFix
 	case curlyQuote.MatchString(line):

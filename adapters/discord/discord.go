@@ -1,0 +1,102 @@
+// Package discord connects the bot to Discord: events from the gateway, calls to the REST API,
+// and Discord's dialect, limits and errors.
+package discord
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"bobbin/internal/cache"
+	"bobbin/internal/catchup"
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/internal/markdown"
+	"bobbin/internal/pace"
+)
+
+const (
+	name         = "discord"
+	contentLimit = 2000
+
+	// recentSize bounds each cache of things that matter only while a turn runs.
+	recentSize = 20_000
+)
+
+// Adapter is Discord as a chat.Platform.
+type Adapter struct {
+	api     *api
+	dir     *directory
+	catchUp time.Duration
+	timing  timing
+	log     *slog.Logger
+
+	homes   *cache.Cache[chat.MessageID, string]   // by thread, the channel that its replies go to
+	deleted *cache.Cache[chat.MessageID, struct{}] // the bot's own deletions, which echo back
+	scanned *cache.Cache[search, chat.MessageID]   // how far a Find got before it failed
+}
+
+var _ chat.Platform = (*Adapter)(nil)
+
+// New returns an adapter that answers messages missed for up to catchUp. It does no I/O.
+func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
+	api := newAPI(cfg, transport)
+	return &Adapter{
+		api: api, dir: newDirectory(api), catchUp: catchUp, timing: defaultTiming, log: log.With("platform", name),
+		homes:   cache.New[chat.MessageID, string](recentSize, time.Hour),
+		deleted: cache.New[chat.MessageID, struct{}](recentSize, time.Minute),
+		scanned: cache.New[search, chat.MessageID](recentSize, time.Hour),
+	}
+}
+
+// Traits implements chat.Platform. The rates leave room within Discord's 50 requests a second for
+// ten new threads and their answers.
+func (a *Adapter) Traits() chat.Traits {
+	return chat.Traits{
+		Name:         name,
+		Dialect:      markdown.Dialect{Limit: contentLimit, Headings: 3},
+		LiteralLimit: literalLimit,
+		MaxParts:     10,
+		Edits:        pace.Rate{N: 12, Per: time.Second},
+		EditGap:      2 * time.Second,
+		Posts:        pace.Rate{N: 20, Per: time.Second},
+		Typing:       pace.Rate{N: 10, Per: time.Second},
+		TypingLasts:  10 * time.Second,
+	}
+}
+
+// Listen implements chat.Platform. It does not wait for the second that discordgo sleeps away
+// after a connection has ended; nothing is submitted in that time.
+func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) error {
+	if err := a.listen(ctx, in, state); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) error {
+	tracker, err := catchup.Open(ctx, in, state, a.catchUp, a.log)
+	if err != nil {
+		return err
+	}
+	budget, err := loadIdentifyBudget(ctx, state, a.timing.identifyGap)
+	if err != nil {
+		return err
+	}
+	missed := newBacklog(a, in, tracker)
+	live := newListener(a, tracker, missed)
+	socket := &gateway{api: a.api, events: live, budget: budget, timing: a.timing, log: a.log}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return socket.run(ctx) })
+	group.Go(func() error { live.run(ctx); return nil })
+	group.Go(func() error { live.acknowledge(ctx); return nil })
+	group.Go(func() error { tracker.Run(ctx, missed.read); return nil })
+	return group.Wait()
+}
+
+// Resolve implements chat.Platform. Discord's messages carry their names, and it tells no zones.
+func (a *Adapter) Resolve(_ context.Context, e chat.Event) chat.Event { return e }

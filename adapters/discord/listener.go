@@ -1,0 +1,176 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"bobbin/internal/catchup"
+	"bobbin/internal/chat"
+)
+
+const (
+	queueSize = 256
+	// lookupTimeout bounds how long one event can hold up those behind it.
+	lookupTimeout = 2 * time.Second
+
+	inviteLink = "https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=309237763072"
+)
+
+// The state of the connection travels among its events, so that the catch-up cursor never
+// overtakes one that is still queued.
+const (
+	heartbeatAcknowledged = "heartbeat acknowledged"
+	connectionLost        = "connection lost"
+)
+
+// dispatch is one event from the gateway.
+type dispatch struct {
+	kind string
+	data json.RawMessage
+}
+
+// listener turns the gateway's events into the inbox's, one at a time and in order.
+type listener struct {
+	*Adapter
+	tracker *catchup.Tracker
+	missed  *backlog
+	queue   chan dispatch
+	presses chan interaction // stored, and waiting to be acknowledged
+	greeted bool
+}
+
+func newListener(a *Adapter, tracker *catchup.Tracker, missed *backlog) *listener {
+	return &listener{
+		Adapter: a, tracker: tracker, missed: missed,
+		queue: make(chan dispatch, queueSize), presses: make(chan interaction, queueSize),
+	}
+}
+
+// enqueue blocks while the queue is full.
+func (l *listener) enqueue(ctx context.Context, d dispatch) {
+	select {
+	case l.queue <- d:
+	case <-ctx.Done():
+	}
+}
+
+func (l *listener) run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case d := <-l.queue:
+			if err := l.handle(ctx, d); err != nil && ctx.Err() == nil {
+				l.log.Warn("could not read an event", "event", d.kind, "error", err)
+				l.tracker.Missed()
+			}
+		}
+	}
+}
+
+func (l *listener) handle(ctx context.Context, d dispatch) error {
+	if d.kind == connectionLost {
+		l.tracker.Disconnected()
+		return nil
+	}
+	l.tracker.Heard()
+	switch d.kind {
+	case "MESSAGE_CREATE":
+		return on(ctx, d, l.message)
+	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
+		return on(ctx, d, l.deletion)
+	case "INTERACTION_CREATE":
+		return on(ctx, d, l.press)
+	case "READY":
+		return note(d, l.ready)
+	case "RESUMED":
+		l.tracker.Connected()
+	case "GUILD_CREATE":
+		return note(d, l.dir.join)
+	case "GUILD_DELETE":
+		return note(d, func(g guild) {
+			if !g.Unavailable {
+				l.dir.leave(g.ID)
+			}
+		})
+	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
+		return note(d, func(c channel) { l.dir.channels.Put(c.ID, c) })
+	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
+		return note(d, func(c roleChange) { l.dir.roles.Forget(c.GuildID) })
+	}
+	return nil
+}
+
+// note hands an event's data to take.
+func note[T any](d dispatch, take func(T)) error {
+	var data T
+	if err := decode(d.data, &data); err != nil {
+		return err
+	}
+	take(data)
+	return nil
+}
+
+// on hands an event's data to a handler that may have to look something up.
+func on[T any](ctx context.Context, d dispatch, handle func(context.Context, *T) error) error {
+	var data T
+	if err := decode(d.data, &data); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	if err := handle(ctx, &data); !failed(err, chat.Gone) {
+		return err
+	}
+	return nil
+}
+
+func (l *listener) ready(r ready) {
+	l.dir.start(r)
+	if !l.greeted {
+		l.greeted = true
+		l.log.Info("connected to Discord", "as", r.User.Username, "servers", len(r.Guilds),
+			"invite", fmt.Sprintf(inviteLink, cmp.Or(r.Application.ID, r.User.ID)))
+	}
+	l.tracker.Missed() // a new session replays nothing
+	l.tracker.Connected()
+}
+
+func (l *listener) message(ctx context.Context, m *message) error {
+	self, err := l.dir.self(ctx)
+	if err != nil || m.Author.ID == self || !m.spoken() {
+		return err
+	}
+	l.missed.closed.Forget(m.ChannelID)
+	c, err := l.dir.locate(ctx, m)
+	if err != nil {
+		return err
+	}
+	e, err := l.dir.said(ctx, c, m)
+	if err == nil && worthHearing(e) {
+		l.tracker.Submit(e, nil)
+	}
+	return err
+}
+
+// deletion is the data of a single or a bulk deletion.
+type deletion struct {
+	message
+	IDs []chat.MessageID `json:"ids"`
+}
+
+func (l *listener) deletion(ctx context.Context, d *deletion) error {
+	c, err := l.dir.locate(ctx, &d.message)
+	if err != nil {
+		return err
+	}
+	for _, id := range append(d.IDs, d.ID) {
+		if _, own := l.deleted.Get(id); id != "" && !own {
+			l.tracker.Submit(chat.Event{Kind: chat.Deleted, Thread: c.thread(id), ID: id, Time: time.Now()}, nil)
+		}
+	}
+	return nil
+}

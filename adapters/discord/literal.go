@@ -1,0 +1,29 @@
+package discord
+
+import (
+	"regexp"
+	"strings"
+)
+
+// literalLimit holds because escaping at most doubles a text.
+const literalLimit = contentLimit / 2
+
+// markup matches, in this order, what must be left alone and what ends in a character to escape.
+var markup = regexp.MustCompile(`(?m)` + strings.Join([]string{
+	`https?://[^\s<]+[^<.,:;"')\]\s]`, // a link, inside which a backslash would show
+	`[[:alnum:]]+(?:_[[:alnum:]]+)+`,  // snake_case, which is not emphasis
+	`^[ \t]*(?:[#>+-]|\d+\.)`,         // a heading, quote or list
+	`:[a-z][a-z0-9]*(?:_[a-z0-9]+)*:`, // an emoji's name
+	"[\\\\*_~|`\\[<]",                 // inline marks, masked links, mentions and times
+}, "|"))
+
+// escape makes Discord show a text character for character.
+func escape(text string) string {
+	return markup.ReplaceAllStringFunc(text, func(match string) string {
+		last := len(match) - 1
+		if strings.HasPrefix(match, "http") || last > 0 && match[last] != ':' && strings.Contains(match, "_") {
+			return match
+		}
+		return match[:last] + `\` + match[last:]
+	})
+}

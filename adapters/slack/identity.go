@@ -62,4 +62,4 @@ func (a *Adapter) checkScopes(self identity) error {
 	return nil
 }
 
-func (self identity) wrote(m *message) bool { return m.User == self.user || m.BotID == self.bot }
+func (me identity) wrote(m *message) bool { return m.User == me.user || m.BotID == me.bot }

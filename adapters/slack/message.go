@@ -75,8 +75,8 @@ type channel struct {
 }
 
 // channel takes Slack's channel_type, which some events lack.
-func (self identity) channel(id, kind string) channel {
-	return channel{team: self.team, id: id, direct: kind == "im" || kind == "" && strings.HasPrefix(id, "D")}
+func (me identity) channel(id, kind string) channel {
+	return channel{team: me.team, id: id, direct: kind == "im" || kind == "" && strings.HasPrefix(id, "D")}
 }
 
 func channelOf(t chat.Thread) channel {

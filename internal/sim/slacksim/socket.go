@@ -113,7 +113,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	done := make(chan struct{})
 	defer close(done)
-	defer sock.conn.Close()
+	defer func() { _ = sock.conn.Close() }()
 	s.pumps.Go(func() { sock.write(done) })
 	for {
 		var ack envelope

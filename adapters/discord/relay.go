@@ -60,7 +60,7 @@ func dialGateway(ctx context.Context, url string) (*websocket.Conn, error) {
 		NetDialContext: func(_ context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
 			if err == nil {
-				stop = context.AfterFunc(ctx, func() { conn.Close() })
+				stop = context.AfterFunc(ctx, func() { _ = conn.Close() })
 			}
 			return conn, err
 		},
@@ -94,8 +94,7 @@ func (r *relay) run(ctx context.Context, end context.CancelCauseFunc, pipe net.C
 		code = websocket.CloseNormalClosure // no other process can resume the session
 	}
 	_ = r.remote.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(goodbyeTimeout))
-	r.remote.Close()
-	pipe.Close()
+	_, _ = r.remote.Close(), pipe.Close()
 	pumps.Wait()
 }
 

@@ -134,7 +134,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	conn.SetReadLimit(4096)
 	sock := &socket{conn: conn, path: r.URL.Path, wake: make(chan struct{}, 1)}
 	sock.frames.Rate = pace.Rate{N: 120, Per: time.Minute}

@@ -1,0 +1,142 @@
+// Package bolt keeps the bot's memory in one bbolt file.
+//
+// Only one process can open the file, so leases, lanes and holds live in memory. The file records
+// which threads are unfinished, and Open treats each of those as abandoned.
+package bolt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bbolterrors "go.etcd.io/bbolt/errors"
+
+	"bobbin/internal/chat"
+	"bobbin/memory"
+)
+
+// Store is a memory.Store in a file.
+type Store struct {
+	db     *bbolt.DB
+	writer writer
+	leases *leases
+}
+
+var _ memory.Store = (*Store)(nil)
+
+// Open opens the store at path, creating it and its folder if need be.
+func Open(path string) (*Store, error) {
+	s, err := open(path)
+	switch {
+	case errors.Is(err, bbolterrors.ErrTimeout):
+		return nil, fmt.Errorf("the store %s is in use by another process: stop that one, or give this one its own store.path", path)
+	case errors.Is(err, bbolterrors.ErrInvalid), errors.Is(err, bbolterrors.ErrChecksum):
+		return nil, fmt.Errorf("%s is damaged or is not a store: restore it from a backup, or change store.path", path)
+	case errors.Is(err, errFormat):
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case err != nil:
+		return nil, fmt.Errorf("open the store: %w: check that store.path names a file that this user can write", err)
+	}
+	return s, nil
+}
+
+func open(path string) (*Store, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout:      200 * time.Millisecond, // for the lock, which a killed process gives up within this
+		FreelistType: bbolt.FreelistMapType,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db, writer: newWriter(db), leases: newLeases()}
+	if err := db.Update(s.restore); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// restore rebuilds what lives in memory.
+func (s *Store) restore(tx *bbolt.Tx) error {
+	if err := prepare(tx); err != nil {
+		return err
+	}
+	for name, data := range scan(tx.Bucket(meters), nil, nil) {
+		meter, err := decode[memory.Meter](data)
+		if err != nil {
+			return err
+		}
+		s.leases.meters[string(name)] = meter
+	}
+	for key := range scan(tx.Bucket(unfinished), nil, nil) {
+		h, err := loadHead(tx, string(key))
+		if err != nil {
+			return err
+		}
+		s.leases.recover(h.Thread)
+	}
+	return nil
+}
+
+// Close closes the file.
+func (s *Store) Close() error {
+	s.leases.close()
+	return s.db.Close()
+}
+
+// Load implements memory.Store.
+func (s *Store) Load(_ context.Context, t chat.Thread) (state memory.State, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		state, err = decode[memory.State](tx.Bucket(threads).Get(keyOf(t.Key(), stateTag)))
+		return err
+	})
+	return state, err
+}
+
+// Entries implements memory.Store.
+func (s *Store) Entries(_ context.Context, t chat.Thread, v memory.View) (entries []memory.Entry, err error) {
+	add := func(key, data []byte) error {
+		entry, err := decode[memory.Entry](data)
+		entry.Seq = seqOf(key)
+		entries = append(entries, entry)
+		return err
+	}
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		bucket, prefix := tx.Bucket(threads), keyOf(t.Key(), entryTag)
+		for _, seq := range v.Pinned {
+			key := numbered(prefix, seq)
+			if data := bucket.Get(key); seq < v.From && data != nil {
+				if err := add(key, data); err != nil {
+					return err
+				}
+			}
+		}
+		for key, data := range scan(bucket, prefix, numbered(prefix, v.From)) {
+			if err := add(key, data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return entries, err
+}
+
+// Get implements memory.Store.
+func (s *Store) Get(_ context.Context, key string) (value string, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		value = string(tx.Bucket(values).Get([]byte(key)))
+		return nil
+	})
+	return value, err
+}
+
+// Set implements memory.Store.
+func (s *Store) Set(_ context.Context, key, value string) error {
+	return s.writer.do(func(tx *bbolt.Tx) error { return tx.Bucket(values).Put([]byte(key), []byte(value)) })
+}

@@ -1,0 +1,132 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"bobbin/internal/chat"
+	"bobbin/memory"
+)
+
+// Enqueue implements memory.Store.
+func (s *Store) Enqueue(_ context.Context, inputs []memory.Input) ([]memory.Fate, error) {
+	fates := make([]memory.Fate, len(inputs))
+	err := s.writer.do(func(tx *bbolt.Tx) (err error) {
+		for i, in := range inputs {
+			if fates[i], err = s.enqueue(tx, in); err != nil {
+				return err
+			}
+		}
+		if !slices.Contains(fates, memory.Stored) {
+			return errNoChange
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return fates, nil
+}
+
+func (s *Store) enqueue(tx *bbolt.Tx, in memory.Input) (memory.Fate, error) {
+	if slices.ContainsFunc(in.Names(), func(name string) bool { return tx.Bucket(names).Get([]byte(name)) != nil }) {
+		return memory.Duplicate, nil
+	}
+	thread := in.Event.Thread
+	h, err := loadHead(tx, thread.Key())
+	if err != nil {
+		return "", err
+	}
+	if fate := h.Intake.Admit(&in); fate != memory.Stored {
+		return fate, nil
+	}
+	h.Thread = thread
+	if err := touch(tx, h); err != nil {
+		return "", err
+	}
+	tx.OnCommit(func() { s.leases.arrive(thread) })
+	return memory.Stored, addInput(tx, in)
+}
+
+// touch stores the head of a thread that has just gained an input.
+func touch(tx *bbolt.Tx, h head) error {
+	before := activeKey(h)
+	h.Active = time.Now()
+	if after := activeKey(h); !bytes.Equal(before, after) {
+		if err := tx.Bucket(active).Delete(before); err != nil {
+			return err
+		}
+		if err := tx.Bucket(active).Put(after, nil); err != nil {
+			return err
+		}
+	}
+	if err := tx.Bucket(unfinished).Put([]byte(h.Thread.Key()), []byte{}); err != nil {
+		return err
+	}
+	return put(tx.Bucket(threads), keyOf(h.Thread.Key(), headTag), h)
+}
+
+func addInput(tx *bbolt.Tx, in memory.Input) error {
+	for _, name := range in.Names() {
+		if err := tx.Bucket(names).Put([]byte(name), hour(time.Now())); err != nil {
+			return err
+		}
+	}
+	seq, err := tx.Bucket(threads).NextSequence()
+	if err != nil {
+		return err
+	}
+	return put(tx.Bucket(threads), numbered(keyOf(in.Event.Thread.Key(), inputTag), seq), in)
+}
+
+// Inputs implements memory.Store.
+func (s *Store) Inputs(_ context.Context, t chat.Thread, after uint64) (inputs []memory.Input, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		inputs, err = loadInputs(tx, t.Key(), after)
+		return err
+	})
+	return inputs, err
+}
+
+func loadInputs(tx *bbolt.Tx, thread string, after uint64) (inputs []memory.Input, err error) {
+	prefix := keyOf(thread, inputTag)
+	for key, data := range scan(tx.Bucket(threads), prefix, numbered(prefix, after+1)) {
+		in, err := decode[memory.Input](data)
+		if err != nil {
+			return nil, err
+		}
+		in.Seq = seqOf(key)
+		inputs = append(inputs, in)
+	}
+	return inputs, nil
+}
+
+// Threads implements memory.Store.
+func (s *Store) Threads(_ context.Context, platform string, since time.Time) ([]chat.Thread, error) {
+	var heads []head
+	err := s.db.View(func(tx *bbolt.Tx) error {
+		for key := range scan(tx.Bucket(active), nil, hour(since)) {
+			if thread := string(key[8:]); strings.HasPrefix(thread, platform+"/") {
+				h, err := loadHead(tx, thread)
+				if err != nil {
+					return err
+				}
+				heads = append(heads, h)
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(heads, func(a, b head) int { return b.Active.Compare(a.Active) })
+	var found []chat.Thread
+	for _, h := range heads {
+		if !h.Active.Before(since) {
+			found = append(found, h.Thread)
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,97 @@
+package bolt
+
+import (
+	"errors"
+	"sync"
+
+	"go.etcd.io/bbolt"
+)
+
+// errNoChange is returned by a write that has changed nothing, to spare the disk. It is no failure.
+var errNoChange = errors.New("nothing to write")
+
+// maxBatch bounds the memory of one transaction, and the wait behind it.
+const maxBatch = 512
+
+// writer lets concurrent writes share one transaction, and so one sync. Unlike bbolt's own Batch
+// it waits for no timer: a batch is whatever gathered while the previous one was on its way to disk.
+type writer struct {
+	db   *bbolt.DB
+	lead chan struct{} // held by the caller that is committing a batch
+
+	mu      sync.Mutex // guards waiting
+	waiting []*write
+}
+
+type write struct {
+	apply func(*bbolt.Tx) error
+	done  chan error
+}
+
+func newWriter(db *bbolt.DB) writer { return writer{db: db, lead: make(chan struct{}, 1)} }
+
+// do runs apply in a transaction and returns once that is durable. Since another write may fail
+// the transaction, apply may run more than once. It changes memory only through tx.OnCommit,
+// whose functions run in the order of the writes and before any later write.
+func (w *writer) do(apply func(*bbolt.Tx) error) error {
+	own := &write{apply, make(chan error, 1)}
+	w.mu.Lock()
+	w.waiting = append(w.waiting, own)
+	w.mu.Unlock()
+	for len(own.done) == 0 {
+		select {
+		case err := <-own.done:
+			return err
+		case w.lead <- struct{}{}:
+			w.commit(w.next())
+			<-w.lead
+		}
+	}
+	return <-own.done
+}
+
+func (w *writer) next() []*write {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	batch := w.waiting[:min(len(w.waiting), maxBatch)]
+	if w.waiting = w.waiting[len(batch):]; len(w.waiting) == 0 {
+		w.waiting = nil
+	}
+	return batch
+}
+
+// commit writes a batch. A write that fails is told so, and the others go again without it.
+func (w *writer) commit(batch []*write) {
+	for len(batch) > 0 {
+		culprit, err := w.try(batch)
+		if culprit < 0 {
+			for _, write := range batch {
+				write.done <- err
+			}
+			return
+		}
+		batch[culprit].done <- err
+		batch = append(batch[:culprit], batch[culprit+1:]...)
+	}
+}
+
+func (w *writer) try(batch []*write) (culprit int, err error) {
+	culprit = -1
+	err = w.db.Update(func(tx *bbolt.Tx) error {
+		outcome := errNoChange
+		for i, write := range batch {
+			switch err := write.apply(tx); {
+			case err == nil:
+				outcome = nil
+			case !errors.Is(err, errNoChange):
+				culprit = i
+				return err
+			}
+		}
+		return outcome
+	})
+	if errors.Is(err, errNoChange) {
+		err = nil
+	}
+	return culprit, err
+}

@@ -1,0 +1,51 @@
+package storetest
+
+import (
+	"encoding/json"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/llm"
+	"bobbin/memory"
+)
+
+var (
+	sampleTime   = time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC)
+	samplePerson = chat.Person{ID: "ann", Name: "安", Zone: "Asia/Shanghai"}
+)
+
+// SampleEntries returns a transcript that uses every stored field.
+func SampleEntries() []memory.Entry {
+	return []memory.Entry{
+		{Seq: 1, Kind: memory.Asked, Turn: "m1", Time: sampleTime, Text: "北京 <b> \x00", Message: "m1", Author: samplePerson},
+		{
+			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.",
+			Calls: []memory.Call{{
+				Call:   llm.Call{ID: "c1", Name: "calc", Arguments: `{"expression":`, Cut: true, Result: "no"},
+				Status: memory.Skipped, Credit: "A source",
+			}},
+			Echo: json.RawMessage(`{"signature":"x"}`), Usage: llm.Usage{Input: 3, Cached: 2, Output: 1},
+		},
+	}
+}
+
+// SampleState returns a state that uses every stored field.
+func SampleState() memory.State {
+	step, retry, question := SampleEntries()[1], memory.Retry{Failures: 2, Wake: sampleTime}, chat.Question{ID: "m1", Topic: "北京"}
+	step.Seq = 0
+	return memory.State{
+		Last: 2, View: memory.View{From: 2, Pinned: []uint64{1}}, Briefed: true, Founders: []string{"ann"},
+		Turn: &memory.Turn{
+			ID: "m1", Asker: samplePerson, Began: sampleTime, Questions: []chat.Question{question},
+			Steps: []memory.Entry{step}, Step: &step, Closing: true, Recovered: true, Resumes: 3, Retry: retry,
+		},
+		Outbox: memory.Outbox{
+			Posts: []chat.Message{{
+				Key: "k", Kind: chat.Answer, Text: "text", Literal: true, More: true, Question: question,
+				Buttons: []chat.Button{{Label: "Stop", Action: "stop", Value: "m1"}}, File: &chat.File{Name: "a.md", Text: "all"},
+			}},
+			Unsure: true, Last: "m2", Retry: retry,
+		},
+		Cards: []memory.Card{{Turn: "m1", Question: question, ID: "m3", Unsure: true, Ended: true, Summary: "2 steps", Retry: retry}},
+	}
+}

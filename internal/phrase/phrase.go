@@ -1,0 +1,132 @@
+// Package phrase holds all that the bot says in its own words, in English and Chinese.
+package phrase
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Phrase is one thing that the bot says.
+type Phrase int
+
+// The phrases. A notice says what happened and what to do next, in one sentence.
+const (
+	Thinking Phrase = iota
+	Waiting
+	Attached
+	NotAttached
+	Unshowable
+	CutShort
+
+	Help
+	Stopped
+	NothingToStop
+	WasReset
+	MayNotReset
+
+	TooFast
+	UserBudget
+	TotalBudget
+
+	ModelDown
+	ModelMisconfigured
+	ModelNoCredit
+	ModelTooLong
+	ModelFiltered
+	ModelEmpty
+	Broken
+)
+
+type wording struct{ english, chinese string }
+
+var wordings = [...]wording{
+	Thinking: {"Thinking…", "思考中…"},
+	Waiting:  {"I'm busy with other questions. Yours is in the queue.", "我正在处理其他问题，你的问题已在排队。"},
+	Attached: {
+		"This answer is long, so its middle is left out here. The attached file has all of it.",
+		"回答较长，这里省略了中间部分，完整内容见附件。"},
+	NotAttached: {
+		"Part of this answer is left out because I can't attach files here; ask me for that part.",
+		"我无法在这里上传文件，所以省略了部分回答；请单独向我询问那一部分。"},
+	Unshowable: {
+		"The chat service refused to show part of my answer; ask me to put it another way.",
+		"聊天平台拒绝显示部分回答；请让我换一种说法。"},
+	CutShort: {"(The answer reached its length limit. Ask me to continue.)", "（回答已达长度上限，可以让我继续。）"},
+
+	Help: {
+		"Mention me or send me a direct message, and I'll answer in the thread. " +
+			"Follow-ups need no mention until someone else speaks.\n\n" +
+			"- `stop` ends my work on your questions in this thread\n" +
+			"- `reset` makes me start this thread afresh, if you began it\n" +
+			"- `help` shows this\n\nTools that I can use for you: %s",
+		"提及我或给我发私信，我会在话题中回答。在别人发言之前，追问无需再提及我。\n\n" +
+			"- `stop`（停止）结束我在本话题中对你的问题的处理\n" +
+			"- `reset`（重置）让我重新开始本话题，仅限发起人\n" +
+			"- `help`（帮助）显示本说明\n\n我能为你使用的工具：%s"},
+	Stopped:       {"Stopped. Ask again whenever you like.", "已停止，随时可以再问我。"},
+	NothingToStop: {"I'm not working on anything of yours in this thread.", "本话题中没有正在处理的你的问题。"},
+	WasReset:      {"I'm starting this thread afresh. Ask away.", "本话题已重新开始，请提问。"},
+	MayNotReset: {
+		"Only the person who began this thread or an admin can reset it; start a new thread instead.",
+		"只有话题发起人或管理员可以重置；请另开一个话题。"},
+
+	TooFast: {
+		"You've reached the limit of questions per minute; ask again in %s.",
+		"你已达到每分钟提问次数的上限，请在 %s 后再问。"},
+	UserBudget: {
+		"You've reached your daily usage limit; ask again in %s.",
+		"你已达到今日的用量上限，请在 %s 后再问。"},
+	TotalBudget: {
+		"I've reached my daily usage limit; ask again in %s.",
+		"我已达到今日的总用量上限，请在 %s 后再问。"},
+
+	ModelDown: {
+		"I couldn't get an answer from the model; please try again in a few minutes.",
+		"暂时无法从模型获得回答，请过几分钟再试。"},
+	ModelMisconfigured: {
+		"The model rejected my request; please ask whoever runs me to check my log.",
+		"模型拒绝了我的请求，请联系管理员查看日志。"},
+	ModelNoCredit: {
+		"The model's account is out of credit; please ask whoever runs me to top it up.",
+		"模型账户的额度已用完，请联系管理员充值。"},
+	ModelTooLong: {
+		"That is too long for the model; please ask with less text.",
+		"内容超出了模型的长度上限，请精简后再问。"},
+	ModelFiltered: {
+		"The model's content filter stopped the answer; please put the question another way.",
+		"回答被模型的内容过滤拦截了，请换一种问法。"},
+	ModelEmpty: {
+		"The model gave no answer; please ask again, perhaps in other words.",
+		"模型没有给出回答，请换个说法再问一次。"},
+	Broken: {
+		"Something kept going wrong while I worked on this; please ask again.",
+		"处理这个问题时反复出错，请再问一次。"},
+}
+
+// For returns the phrase in the language of a sample of someone's writing, with its blanks filled.
+func (p Phrase) For(sample string, blanks ...string) string {
+	text := wordings[p].english
+	if isChinese(sample) {
+		text = wordings[p].chinese
+	}
+	for _, blank := range blanks {
+		text = strings.Replace(text, "%s", blank, 1)
+	}
+	return text
+}
+
+// isChinese tells Chinese from Japanese and Korean, and from English that names something in Chinese.
+func isChinese(text string) bool {
+	han, other := 0, 0
+	for _, r := range text {
+		switch {
+		case unicode.In(r, unicode.Hiragana, unicode.Katakana, unicode.Hangul):
+			return false
+		case unicode.Is(unicode.Han, r):
+			han++
+		case unicode.IsLetter(r):
+			other++
+		}
+	}
+	return han*5 > other // a character says about as much as five letters
+}

@@ -1,0 +1,129 @@
+package reply
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"bobbin/internal/cache"
+	"bobbin/internal/chat"
+	"bobbin/internal/pace"
+)
+
+const (
+	// tidyWithin is how soon the budget must be able to tidy every card that is showing.
+	tidyWithin = time.Minute
+	// forgetCard is when a card that this process has not touched stops counting as showing.
+	forgetCard = 10 * time.Minute
+	// longTurn is when a turn without a card may take a place that was kept for an answer.
+	longTurn = 10 * time.Second
+)
+
+// pacer decides what thinking messages may spend of one platform's rate limits. Answers never ask
+// it: they only tell it what they have used. It grants at once or not at all, so that whatever is
+// shown later is the newest state.
+type pacer struct {
+	traits               chat.Traits
+	edits, posts, typing pace.Window
+	channels             *cache.Cache[string, *pace.Window] // recent posts, by place
+	quiet                pace.Gate                          // places where a call was refused lately
+
+	mu      sync.Mutex           // guards the maps, and makes a check and its spending one step
+	running map[string]int       // turns that will soon answer, by place
+	showing map[string]time.Time // cards that will need tidying
+}
+
+func newPacer(t chat.Traits) *pacer {
+	return &pacer{
+		traits: t,
+		edits:  pace.Window{Rate: t.Edits}, posts: pace.Window{Rate: t.Posts}, typing: pace.Window{Rate: t.Typing},
+		channels: cache.New[string, *pace.Window](4096, t.ChannelPosts.Per),
+		running:  map[string]int{}, showing: map[string]time.Time{},
+	}
+}
+
+// expect adds to the number of answers that a thread's channel must keep room for.
+func (p *pacer) expect(t chat.Thread, answers int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	place := t.Place()
+	if p.running[place] += answers; p.running[place] == 0 {
+		delete(p.running, place)
+	}
+}
+
+func (p *pacer) answered(t chat.Thread) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.spendPost(t)
+}
+
+func (p *pacer) refused(t chat.Thread, wait time.Duration) { p.quiet.Close(t.Place(), wait) }
+
+func (p *pacer) mayType(t chat.Thread) bool {
+	return p.quiet.Closed(t.Place()) == 0 && p.typing.Take() == 0
+}
+
+// mayPost grants a new card if that leaves room for the answers that are coming and for tidying.
+func (p *pacer) mayPost(t chat.Thread, card string, waited time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	answers := p.running[t.Place()]
+	if waited > longTurn {
+		answers = min(answers, p.traits.ChannelPosts.N-1)
+	}
+	if p.quiet.Closed(t.Place()) > 0 || p.posts.Room() <= p.traits.Posts.N/2 ||
+		p.channel(t).Room() <= answers || !p.spareEdit() {
+		return false
+	}
+	p.spendPost(t)
+	p.showing[card] = time.Now()
+	return true
+}
+
+// mayEdit grants an edit if the card has had to wait its share, and room is left for tidying.
+func (p *pacer) mayEdit(t chat.Thread, card string, sinceLast time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.showing[card] = time.Now()
+	var share time.Duration
+	if rate := p.traits.Edits; rate.N > 0 { // spread two thirds of the budget evenly
+		share = rate.Per * time.Duration(len(p.showing)) * 3 / time.Duration(2*rate.N)
+	}
+	return sinceLast >= max(p.traits.EditGap, share) && p.quiet.Closed(t.Place()) == 0 &&
+		p.spareEdit() && p.edits.Take() == 0
+}
+
+// tidyIn grants the tidying of a card and returns 0, or else returns how long to wait.
+func (p *pacer) tidyIn() time.Duration { return p.edits.Take() }
+
+// forget notes that a card needs no tidying.
+func (p *pacer) forget(card string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.showing, card)
+}
+
+// The methods below need p.mu held.
+
+func (p *pacer) spareEdit() bool {
+	maps.DeleteFunc(p.showing, func(_ string, touched time.Time) bool { return time.Since(touched) > forgetCard })
+	kept := time.Duration(len(p.showing)) * p.traits.Edits.Per / tidyWithin
+	return p.edits.Room() > int(kept)
+}
+
+func (p *pacer) spendPost(t chat.Thread) {
+	p.posts.Add()
+	if p.traits.ChannelPosts.N > 0 {
+		window := p.channel(t)
+		window.Add()
+		p.channels.Put(t.Place(), window)
+	}
+}
+
+func (p *pacer) channel(t chat.Thread) *pace.Window {
+	if window, ok := p.channels.Get(t.Place()); ok {
+		return window
+	}
+	return &pace.Window{Rate: p.traits.ChannelPosts}
+}

@@ -1,0 +1,183 @@
+package reply
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/markdown"
+	"bobbin/internal/phrase"
+	"bobbin/memory"
+)
+
+// StopAction is the action of a thinking message's button. Its value is the turn's ID.
+const StopAction = "stop"
+
+const (
+	// CardDelay is how long a turn runs before it gets a thinking message.
+	CardDelay = time.Second
+	// signPatience is how long an answer waits for a sign of life that is on its way.
+	signPatience = 500 * time.Millisecond
+)
+
+// Thinking is the one writer of a turn's sign of life and thinking message, for the length of a
+// lease. Its methods belong to the lease's holder, apart from Draft, and do not wait for the
+// platform: the calls run in the background, one after another, so none can overtake another.
+type Thinking struct {
+	speaker *Speaker
+	thread  chat.Thread
+	log     *slog.Logger
+
+	idle    chan struct{} // closed when the background has nothing left to do
+	stop    chan struct{} // closing it ends the updates; nil unless they are running
+	tidied  bool          // Tidy has been tried
+	writing writing       // belongs to the background
+
+	mu      sync.Mutex // guards all that follows
+	card    memory.Card
+	lines   []string
+	draft   string
+	signing chan struct{} // closed when the latest sign of life has landed; nil before the first
+	lingers bool          // no post will end the sign of life
+}
+
+// Thinking returns the writer for a card, new or stored.
+func (s *Speaker) Thinking(log *slog.Logger, t chat.Thread, card memory.Card) *Thinking {
+	idle := make(chan struct{})
+	close(idle)
+	return &Thinking{speaker: s, thread: t, log: log, card: card, idle: idle}
+}
+
+// Start begins to show that the turn is under way, unless it has begun already. Before and after
+// the card is posted, store is called to have Card stored, so that no crash can orphan the message.
+func (t *Thinking) Start(ctx context.Context, began time.Time, store func(context.Context) error) {
+	if t.stop != nil {
+		return
+	}
+	stop := make(chan struct{})
+	t.stop = stop
+	t.speaker.pacer.expect(t.thread, 1)
+	t.background(func() {
+		defer t.speaker.pacer.expect(t.thread, -1)
+		t.update(ctx, stop, began, store)
+	})
+}
+
+// Show sets the steps to show, and under them any notes.
+func (t *Thinking) Show(steps []memory.Entry, notes ...string) {
+	lines := append(stepLines(steps), notes...)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lines, t.draft = lines, ""
+}
+
+// Draft sets the text that the model is writing. Any goroutine may call it.
+func (t *Thinking) Draft(text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.draft = text
+}
+
+// Pause ends the updates after one more try at showing the newest state.
+func (t *Thinking) Pause() {
+	if t.stop != nil {
+		close(t.stop)
+		t.stop = nil
+	}
+}
+
+// End ends the updates for good. silent says that no reply will follow.
+func (t *Thinking) End(summary string, silent bool) {
+	t.mu.Lock()
+	t.card.Ended, t.card.Summary, t.card.Retry, t.lingers = true, summary, memory.Retry{}, silent
+	t.mu.Unlock()
+	t.Pause()
+}
+
+// Settle waits briefly for a sign of life that is on its way, which would otherwise outlast the
+// reply that is about to be posted. One that takes longer is taken back by Tidy.
+func (t *Thinking) Settle() {
+	t.mu.Lock()
+	signing, wait := t.signing, t.card.Ended && !t.lingers
+	t.mu.Unlock()
+	if signing == nil || !wait {
+		return
+	}
+	select {
+	case <-signing:
+	case <-time.After(signPatience):
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.lingers = true
+	}
+}
+
+// Tidy makes one try at shrinking or deleting the card, if its turn has ended and a try is due.
+func (t *Thinking) Tidy(ctx context.Context) {
+	if card, _ := t.Card(); card.Ended && card.Due() {
+		t.tidied = true
+		t.background(func() { t.tidy(ctx) })
+	}
+}
+
+// Idle returns a channel that is closed once all that was asked for so far has been tried.
+func (t *Thinking) Idle() <-chan struct{} { return t.idle }
+
+// Finished tells whether the turn has ended and nothing is left to tidy.
+func (t *Thinking) Finished() bool {
+	select {
+	case <-t.idle:
+		_, exists := t.Card()
+		return t.tidied && !exists
+	default:
+		return false
+	}
+}
+
+// Card returns the card as it should be stored, and whether it needs to be.
+func (t *Thinking) Card() (card memory.Card, exists bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.card, t.card.ID != "" || t.card.Unsure
+}
+
+func (t *Thinking) background(work func()) {
+	previous, idle := t.idle, make(chan struct{})
+	t.idle = idle
+	go func() {
+		defer close(idle)
+		<-previous
+		work()
+	}()
+}
+
+func (t *Thinking) change(edit func(*memory.Card)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	edit(&t.card)
+}
+
+// text renders the newest state.
+func (t *Thinking) text() string {
+	t.mu.Lock()
+	lines, draft, topic := slices.Clip(t.lines), strings.TrimSpace(t.draft), t.card.Question.Topic
+	t.mu.Unlock()
+	if draft != "" {
+		lines = append(lines, draftLine(t.speaker.redact(draft)))
+	}
+	if len(lines) == 0 {
+		return "💭 " + phrase.Thinking.For(topic)
+	}
+	return markdown.Tail(strings.Join(lines, "\n"), t.speaker.traits.LiteralLimit)
+}
+
+func cardMessage(card memory.Card, text string) chat.Message {
+	return chat.Message{
+		Key: string(card.Turn) + "-thinking", Kind: chat.Progress, Text: text, Literal: true, Question: card.Question,
+		Buttons: []chat.Button{{Label: "Stop", Action: StopAction, Value: string(card.Turn)}},
+	}
+}

@@ -1,0 +1,125 @@
+// Package agent answers questions: it takes events from platforms into the store, and runs the
+// ReAct loop on each thread that has work.
+//
+// Start reading at loop.go. A session holds one thread's lease, and derives each next action from
+// stored state alone, so a new turn, a restart and the end of a wait are the same code.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/internal/llm"
+	"bobbin/internal/pace"
+	"bobbin/internal/reply"
+	"bobbin/memory"
+	"bobbin/tools"
+)
+
+// Model decides the next step of a conversation.
+type Model interface {
+	Complete(ctx context.Context, r llm.Request) (llm.Reply, error)
+}
+
+// Parts are what an agent is made of.
+type Parts struct {
+	Config    config.Config
+	Store     memory.Store
+	Model     Model
+	Tools     *tools.Registry
+	Platforms []chat.Platform
+	Redact    func(string) string // removes secrets from a text
+	Log       *slog.Logger
+}
+
+// Agent is the bot.
+type Agent struct {
+	Parts
+	prompt  string
+	outlets map[string]outlet // by platform name
+
+	// A session holds a worker while it runs a turn. Before that it holds one of the desks, so
+	// that commands, notices and deliveries never wait for the model.
+	workers, desks semaphore
+}
+
+type outlet struct {
+	platform chat.Platform
+	speaker  *reply.Speaker
+}
+
+const (
+	deskCount = 256
+	// drainTime is how long running turns may go on after Run's context ends.
+	drainTime = 5 * time.Second
+)
+
+// New returns an agent.
+func New(p Parts) *Agent {
+	a := &Agent{
+		Parts: p, prompt: cmp.Or(p.Config.Agent.Prompt, defaultPrompt), outlets: map[string]outlet{},
+		workers: make(semaphore, p.Config.Limits.ParallelTurns), desks: make(semaphore, deskCount),
+	}
+	for _, platform := range p.Platforms {
+		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Redact)}
+	}
+	return a
+}
+
+// Run serves until ctx ends or no platform is left, and then returns why the last one failed, if it
+// did. Turns that do not finish within a few seconds of that are left for the next start.
+func (a *Agent) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	work, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+
+	var running sync.WaitGroup
+	running.Go(func() { a.dispatch(ctx, work, memory.Arrivals, a.desks) })
+	running.Go(func() { a.dispatch(ctx, work, memory.Line, a.workers) })
+	running.Go(func() { a.expire(ctx) })
+	err := a.listen(ctx)
+
+	stop()
+	defer time.AfterFunc(drainTime, abort).Stop()
+	running.Wait()
+	return err
+}
+
+// listen feeds the store from every platform. One that fails leaves the others running.
+func (a *Agent) listen(ctx context.Context) (last error) {
+	var listening sync.WaitGroup
+	var stopped atomic.Int32
+	for name, o := range a.outlets {
+		listening.Go(func() {
+			err := a.newInbox(name).fill(ctx, o.platform)
+			if int(stopped.Add(1)) == len(a.outlets) {
+				last = err
+			} else if err != nil {
+				a.Log.Error("stopped listening until the next start", "platform", name, "error", err)
+			}
+		})
+	}
+	listening.Wait()
+	return last
+}
+
+// expire removes old threads every hour.
+func (a *Agent) expire(ctx context.Context) {
+	for ; ctx.Err() == nil; _ = pace.Sleep(ctx, time.Hour) {
+		var before time.Time
+		if days := a.Config.Store.RetentionDays; days > 0 {
+			before = time.Now().AddDate(0, 0, -days)
+		}
+		if err := a.Store.Expire(ctx, before); err != nil && !errors.Is(err, context.Canceled) {
+			a.Log.Error("could not remove expired threads", "error", err)
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"bobbin/memory"
+	"bobbin/tools"
+)
+
+// What the model is told of a call that has no result of its own.
+const (
+	cutOff      = "Not run: the call was cut off by the output limit. Try again with shorter arguments."
+	tooMany     = "Not run: at most %d calls run in one step."
+	repeated    = "Not run again: the same call was made above, and its result is there."
+	cancelled   = "Cancelled: the turn ended first."
+	unknownFate = "Outcome unknown: the call was interrupted, and may or may not have taken effect. Do not repeat it; tell the asker to check."
+)
+
+// vet settles the calls of a new step that must not run. A step that only repeats earlier calls
+// shows that the model is going in circles, and closes the turn.
+func (s *session) vet(turn *memory.Turn, step *memory.Entry) {
+	turn.Closing = !slices.ContainsFunc(step.Calls, func(call memory.Call) bool { return !madeBefore(turn, call) })
+	for i := range step.Calls {
+		switch call, most := &step.Calls[i], s.Config.Agent.MaxCallsPerStep; {
+		case turn.Closing:
+			refuse(call, repeated)
+		case call.Cut:
+			refuse(call, cutOff)
+		case i >= most:
+			refuse(call, fmt.Sprintf(tooMany, most))
+		}
+	}
+}
+
+func madeBefore(turn *memory.Turn, call memory.Call) bool {
+	arguments := canonical(call.Arguments)
+	return slices.ContainsFunc(turn.Steps, func(step memory.Entry) bool {
+		return slices.ContainsFunc(step.Calls, func(earlier memory.Call) bool {
+			return earlier.Status != memory.Skipped && earlier.Name == call.Name && canonical(earlier.Arguments) == arguments
+		})
+	})
+}
+
+// canonical returns JSON in one spelling, whatever its spacing and the order of its keys.
+func canonical(arguments string) string {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	if decoder.UseNumber(); decoder.Decode(&value) != nil {
+		return arguments
+	}
+	data, _ := json.Marshal(value) // it was JSON a moment ago
+	return string(data)
+}
+
+func refuse(call *memory.Call, why string) { call.Status, call.Result = memory.Skipped, why }
+
+func hasPending(step *memory.Entry) bool {
+	return slices.ContainsFunc(step.Calls, func(call memory.Call) bool { return !call.Settled() })
+}
+
+// running is the calls of a step while they run.
+type running struct {
+	count    int
+	outcomes chan outcome
+	stop     func() // cancels them, and waits for them
+}
+
+type outcome struct {
+	index  int
+	result tools.Result
+}
+
+// startCalls runs the step's unsettled calls.
+func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, error) {
+	calls := turn.Step.Calls
+	if err := s.markWrites(ctx, calls); err != nil {
+		return running{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	r := running{outcomes: make(chan outcome, len(calls)), stop: func() { cancel(); wg.Wait() }}
+	for i, call := range calls {
+		if call.Settled() {
+			continue
+		}
+		r.count++
+		request := tools.Call{Arguments: json.RawMessage(call.Arguments), Asker: turn.Asker, Thread: s.lease.Thread}
+		wg.Go(func() { r.outcomes <- outcome{i, s.Tools.Run(ctx, call.Name, request)} })
+	}
+	return r, nil
+}
+
+// markWrites stores the writes as started, before they are.
+func (s *session) markWrites(ctx context.Context, calls []memory.Call) error {
+	before := slices.Clone(calls)
+	for i, call := range calls {
+		if !call.Settled() && s.Tools.Writes(call.Name) {
+			calls[i].Status = memory.Started
+		}
+	}
+	if slices.Equal(calls, before) {
+		return nil
+	}
+	if err := s.commit(ctx); err != nil || !s.hasOrders() {
+		return err
+	}
+	copy(calls, before) // a stop may have come in time
+	return errInterrupted
+}
+
+// settle notes a call's result. While others still run it is stored at once, so that a crash
+// neither repeats it nor leaves it in doubt.
+func (s *session) settle(ctx context.Context, turn *memory.Turn, o outcome) error {
+	call := &turn.Step.Calls[o.index]
+	call.Status, call.Result, call.Credit = memory.Done, o.result.Text, o.result.Credit
+	if o.result.Failed {
+		call.Status = memory.Failed
+	}
+	if !hasPending(turn.Step) {
+		return nil
+	}
+	return s.commit(ctx)
+}
+
+// abandonWrites settles the writes that were started and never heard from.
+func abandonWrites(step *memory.Entry) {
+	for i, call := range step.Calls {
+		if call.Status == memory.Started {
+			step.Calls[i].Status, step.Calls[i].Result = memory.Failed, unknownFate
+		}
+	}
+}
+
+// closeStep moves the turn's step into the transcript, whole: a call without a result is given one.
+func (s *session) closeStep(turn *memory.Turn) {
+	step := turn.Step
+	abandonWrites(step)
+	outline := memory.Entry{Kind: step.Kind, Time: step.Time, Text: step.Text}
+	for i := range step.Calls {
+		if !step.Calls[i].Settled() {
+			refuse(&step.Calls[i], cancelled)
+		}
+		call := step.Calls[i]
+		call.Result = ""
+		outline.Calls = append(outline.Calls, call)
+	}
+	s.record(*step)
+	turn.Step, turn.Steps = nil, append(turn.Steps, outline)
+}

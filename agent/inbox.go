@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/reply"
+	"bobbin/memory"
+)
+
+// inboxSize is how many events may wait for their commit, and so the most that share one.
+const inboxSize = 256
+
+// inbox is one platform's way into the store. It is that platform's chat.Inbox and chat.State.
+type inbox struct {
+	platform string
+	store    memory.Store
+	redact   func(string) string
+	log      *slog.Logger
+	queue    chan submission
+}
+
+type submission struct {
+	input memory.Input
+	done  func(error)
+}
+
+func (a *Agent) newInbox(platform string) *inbox {
+	return &inbox{platform, a.Store, a.Redact, a.Log.With("platform", platform), make(chan submission, inboxSize)}
+}
+
+// fill listens to a platform, and stores all that it submits.
+func (in *inbox) fill(ctx context.Context, p chat.Platform) (err error) {
+	go func() {
+		defer close(in.queue)
+		err = p.Listen(ctx, in, in)
+	}()
+	for first := range in.queue {
+		batch := []submission{first}
+		for range len(in.queue) {
+			batch = append(batch, <-in.queue)
+		}
+		in.enqueue(ctx, batch)
+	}
+	return err
+}
+
+func (in *inbox) enqueue(ctx context.Context, batch []submission) {
+	inputs := make([]memory.Input, len(batch))
+	for i, s := range batch {
+		inputs[i] = s.input
+	}
+	fates, err := in.store.Enqueue(ctx, inputs)
+	if err != nil && ctx.Err() == nil {
+		in.log.Error("could not store messages, so they are not acknowledged; check the store's disk", "error", err)
+	}
+	for i, fate := range fates {
+		level := slog.LevelDebug
+		if fate == memory.Overflow {
+			level = slog.LevelWarn
+		}
+		if e := inputs[i].Event; fate != memory.Stored && in.log.Enabled(ctx, level) {
+			in.log.Log(ctx, level, "ignored an event", "thread", e.Thread.Key(), "id", e.ID, "reason", fate)
+		}
+	}
+	for _, s := range batch {
+		s.done(err)
+	}
+}
+
+// Submit implements chat.Inbox.
+func (in *inbox) Submit(e chat.Event, done func(error)) {
+	e.Text = in.redact(e.Text)
+	in.queue <- submission{memory.Input{Kind: kindOf(e), Event: e}, done}
+}
+
+// Threads implements chat.Inbox.
+func (in *inbox) Threads(ctx context.Context, since time.Time) ([]chat.Thread, error) {
+	return in.store.Threads(ctx, in.platform, since)
+}
+
+// Get implements chat.State.
+func (in *inbox) Get(ctx context.Context, key string) (string, error) {
+	return in.store.Get(ctx, in.platform+"/"+key)
+}
+
+// Set implements chat.State.
+func (in *inbox) Set(ctx context.Context, key, value string) error {
+	return in.store.Set(ctx, in.platform+"/"+key, value)
+}
+
+// kindOf returns what an event asks of the bot, if it is meant for the bot.
+func kindOf(e chat.Event) memory.InputKind {
+	switch {
+	case e.Kind == chat.Deleted:
+		return memory.Deletion
+	case e.Kind == chat.Pressed && e.Button.Action == reply.StopAction:
+		return memory.Stop
+	case e.Kind == chat.Pressed:
+		return memory.Decision
+	}
+	switch strings.ToLower(strings.Trim(e.Text, " \t\n`/!.,:！。，：")) {
+	case "stop", "停止":
+		return memory.Stop
+	case "reset", "重置":
+		return memory.Reset
+	case "help", "帮助":
+		return memory.Help
+	}
+	return memory.Question
+}

@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/pace"
+	"bobbin/memory"
+)
+
+const (
+	// historyLimit is how many messages the bot reads of a thread that it is called into.
+	historyLimit = 200
+	historyTries = 4
+	unreadNote   = "The earlier messages of this thread could not be read."
+)
+
+var historyRetry = pace.Backoff{First: time.Second, Max: 10 * time.Second}
+
+// hasNews tells whether the asker has said something that the turn can take in now.
+func (s *session) hasNews(turn *memory.Turn) bool { return turn.Step == nil && s.lastNews(turn) > 0 }
+
+// lastNews returns the last of the asker's waiting questions that no reset stands before.
+func (s *session) lastNews(turn *memory.Turn) (seq uint64) {
+	for _, in := range s.inputs {
+		if in.Kind == memory.Reset {
+			break
+		}
+		if isQuestionBy(in, turn.Asker.ID) {
+			seq = in.Seq
+		}
+	}
+	return seq
+}
+
+// listen moves the asker's waiting messages, and what was said between them, into the transcript.
+// Other people's questions stay behind for turns of their own.
+func (s *session) listen(ctx context.Context, turn *memory.Turn) error {
+	s.show(ctx, turn)
+	first := len(s.state.View.Pinned) == 0
+	if !s.state.Briefed {
+		if err := s.brief(ctx, turn); err != nil || !s.state.Briefed {
+			return err
+		}
+	}
+	last := s.lastNews(turn)
+	for _, in := range s.take(func(in memory.Input) bool {
+		return in.Seq <= last && (in.Kind == memory.Context || isQuestionBy(in, turn.Asker.ID))
+	}) {
+		e := s.heard(ctx, in)
+		if in.Kind == memory.Context {
+			s.record(e)
+			continue
+		}
+		e.Kind, e.Turn, e.Time = memory.Asked, turn.ID, inZone(e.Time, e.Author.Zone)
+		s.record(e)
+		if turn.Asker = e.Author; e.Message != turn.ID {
+			turn.Questions = append(turn.Questions, questionOf(in.Event))
+		}
+		if first {
+			s.found(e.Author)
+			first = false
+		}
+	}
+	return nil
+}
+
+// brief reads what was said in the thread before the bot was called. If that fails it puts the turn
+// off, and in the end goes on without, since a late or partial answer beats none.
+func (s *session) brief(ctx context.Context, turn *memory.Turn) error {
+	thread := s.lease.Thread
+	if thread.ID == "" || thread.ID == turn.ID {
+		s.state.Briefed = true
+		return nil
+	}
+	var history []chat.Event
+	var failure error
+	if err := s.during(ctx, func(ctx context.Context) error {
+		history, failure = s.platform.History(ctx, thread, turn.ID, historyLimit)
+		return nil
+	}); err != nil {
+		return err
+	}
+	if failure != nil {
+		why := chat.Classify(failure)
+		if turn.Failures++; turn.Failures < historyTries && (why.Failure == chat.Later || why.Failure == chat.Unsure) {
+			turn.Wake = time.Now().Add(max(why.RetryAfter, historyRetry.After(turn.Failures)))
+			return nil
+		}
+		s.log.Warn("could not read the thread's earlier messages", "error", failure)
+		s.record(memory.Entry{Kind: memory.Overheard, Time: time.Now(), Text: unreadNote})
+	}
+	for _, e := range history {
+		if s.record(s.entryFrom(e)); e.ID == thread.ID {
+			s.found(e.Author)
+		}
+	}
+	s.state.Briefed, turn.Retry = true, memory.Retry{}
+	return nil
+}
+
+// found pins the latest entry as one that says what the thread is about.
+func (s *session) found(author chat.Person) {
+	s.state.View.Pinned = append(s.state.View.Pinned, s.state.Last)
+	if s.state.View.From == 0 && !slices.Contains(s.state.Founders, author.ID) { // a reset makes no new founder
+		s.state.Founders = append(s.state.Founders, author.ID)
+	}
+}
+
+// heard returns a waiting message as an entry, with its names looked up.
+func (s *session) heard(ctx context.Context, in memory.Input) memory.Entry {
+	return s.entryFrom(s.platform.Resolve(ctx, in.Event))
+}
+
+func (s *session) entryFrom(e chat.Event) memory.Entry {
+	return memory.Entry{Kind: memory.Overheard, Time: e.Time, Text: s.Redact(e.Text), Message: e.ID, Author: e.Author}
+}
+
+func isQuestionBy(in memory.Input, person string) bool {
+	return in.Kind == memory.Question && in.Event.Author.ID == person
+}
+
+// inZone returns t in a named zone, or in UTC if there is no such zone.
+func inZone(t time.Time, name string) time.Time {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return t.UTC()
+	}
+	return t.In(zone)
+}

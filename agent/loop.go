@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"bobbin/internal/llm"
+	"bobbin/memory"
+)
+
+// work does whatever the thread's state calls for next, until it has to wait.
+func (s *session) work(ctx context.Context) (err error) {
+	for err == nil && !s.released && ctx.Err() == nil {
+		switch turn := s.state.Turn; {
+		case s.hasOrders():
+			err = s.obey(ctx)
+		case s.mayDeliver():
+			err = s.deliver(ctx)
+		case s.mayBegin():
+			err = s.begin(ctx)
+		case turn == nil || !turn.Due() || !s.hire():
+			err = s.rest(ctx)
+		case turn.Recovered:
+			err = s.resume(ctx, turn)
+		case s.hasNews(turn):
+			err = s.listen(ctx, turn)
+		case turn.Step == nil:
+			err = s.think(ctx, turn)
+		case hasPending(turn.Step):
+			err = s.act(ctx, turn)
+		default:
+			err = s.observe(ctx, turn)
+		}
+		if errors.Is(err, errInterrupted) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// think asks the model for the next step, which either is the answer or calls tools.
+func (s *session) think(ctx context.Context, turn *memory.Turn) error {
+	entries, err := s.transcript(ctx)
+	if err != nil {
+		return err
+	}
+	request := s.request(turn, entries)
+	if ok, err := s.afford(ctx, turn, request); !ok {
+		return err
+	}
+	request.Draft = s.show(ctx, turn).Draft
+
+	var reply llm.Reply
+	err = s.during(ctx, func(ctx context.Context) (err error) {
+		reply, err = s.Model.Complete(ctx, request)
+		return err
+	})
+	s.chargeTokens(turn, reply.Usage)
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		s.fail(turn, failure)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.slideWindow(turn, entries, reply.Omitted)
+
+	step := s.entryOf(turn, reply)
+	if len(step.Calls) == 0 || turn.Closing {
+		s.answer(turn, step, reply.Truncated)
+		return nil
+	}
+	s.vet(turn, &step)
+	turn.Step, turn.Resumes = &step, 0
+	return s.commit(ctx)
+}
+
+// act runs the step's calls side by side.
+func (s *session) act(ctx context.Context, turn *memory.Turn) error {
+	s.show(ctx, turn)
+	calls, err := s.startCalls(ctx, turn)
+	if err != nil {
+		return err
+	}
+	defer calls.stop()
+	for range calls.count {
+		outcome, err := await(ctx, s, calls.outcomes, func() bool { return s.state.Turn != turn })
+		if err != nil {
+			return err
+		}
+		if err := s.settle(ctx, turn, outcome); err != nil {
+			return err
+		}
+		s.show(ctx, turn)
+	}
+	return nil
+}
+
+// observe adds the finished step to the transcript, where the model will read its results.
+func (s *session) observe(ctx context.Context, turn *memory.Turn) error {
+	s.closeStep(turn)
+	turn.Closing = turn.Closing || len(turn.Steps) >= s.Config.Agent.MaxSteps
+	turn.Resumes = 0
+	return s.commit(ctx)
+}

@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"bobbin/internal/pace"
+	"bobbin/internal/reply"
+	"bobbin/memory"
+)
+
+// errInterrupted ends an action that new input has overtaken. The loop goes on.
+var errInterrupted = errors.New("interrupted")
+
+var storeOutage = pace.Backoff{First: 200 * time.Millisecond, Max: 10 * time.Second}
+
+// session is the work on one thread for the length of a lease. One goroutine owns all of it.
+type session struct {
+	*Agent
+	outlet
+	lease memory.Lease
+	log   *slog.Logger
+	seat  semaphore // where it holds a place: the desks, the workers or nil
+
+	state    memory.State
+	inputs   []memory.Input // waiting, in order
+	change   memory.Change  // what the next commit will add to state
+	doubted  uint64         // the last input that was waiting before a crash
+	released bool
+
+	cards  []*reply.Thinking
+	stores chan chan struct{} // a card's request for a commit, closed when that is done
+}
+
+func (a *Agent) newSession(lease memory.Lease, seat semaphore) *session {
+	return &session{
+		Agent: a, outlet: a.outlets[lease.Thread.Platform], lease: lease, seat: seat,
+		log: a.Log.With("thread", lease.Thread.Key()), stores: make(chan chan struct{}),
+	}
+}
+
+func (s *session) run() error {
+	ctx, cancel := context.WithCancel(s.lease.Context)
+	defer func() {
+		cancel()
+		s.leaveSeat()
+		for _, card := range s.cards {
+			<-card.Idle()
+		}
+	}()
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	if s.platform == nil { // no longer configured: the thread waits for a process that has it
+		return s.release(ctx, memory.Release{Wake: time.Now().Add(time.Hour)})
+	}
+	return s.work(ctx)
+}
+
+func (s *session) load(ctx context.Context) (err error) {
+	if s.state, err = s.Store.Load(ctx, s.lease.Thread); err != nil {
+		return err
+	}
+	if err := s.refresh(ctx); err != nil {
+		return err
+	}
+	for _, card := range s.state.Cards {
+		s.cards = append(s.cards, s.speaker.Thinking(s.log, s.lease.Thread, card))
+	}
+	if s.lease.Recovered {
+		s.doubted = s.change.Seen
+		s.state.Outbox.Unsure = len(s.state.Outbox.Posts) > 0
+		if s.state.Turn != nil {
+			s.state.Turn.Recovered = true
+		}
+	}
+	return nil
+}
+
+func (s *session) refresh(ctx context.Context) error {
+	fresh, err := s.Store.Inputs(ctx, s.lease.Thread, s.change.Seen)
+	s.receive(fresh)
+	return err
+}
+
+func (s *session) receive(fresh []memory.Input) {
+	for _, in := range fresh {
+		s.inputs, s.change.Seen = append(s.inputs, in), in.Seq
+	}
+}
+
+// take removes from the inbox the inputs that match, and returns them.
+func (s *session) take(match func(memory.Input) bool) (taken []memory.Input) {
+	s.inputs = slices.DeleteFunc(s.inputs, func(in memory.Input) bool {
+		if !match(in) {
+			return false
+		}
+		taken = append(taken, in)
+		return true
+	})
+	s.change.Taken = append(s.change.Taken, taken...)
+	return taken
+}
+
+// commit stores all that has changed. It outlasts a failing store, so that no paid step is lost.
+func (s *session) commit(ctx context.Context) error {
+	s.state.Cards = s.storedCards()
+	s.change.State = s.state
+	for failures := 1; ; failures++ {
+		fresh, err := s.Store.Commit(ctx, s.lease, s.change)
+		if err == nil {
+			s.released = s.change.Release != nil && len(fresh) == 0
+			s.change = memory.Change{Seen: s.change.Seen}
+			s.receive(fresh)
+			return nil
+		}
+		if errors.Is(err, memory.ErrLeaseLost) || ctx.Err() != nil {
+			return err
+		}
+		s.log.Error("could not store a step; will try again; check the store's disk", "error", err)
+		if err := pace.Sleep(ctx, storeOutage.After(failures)); err != nil {
+			return err
+		}
+	}
+}
+
+// release commits and ends the lease, unless new input has come.
+func (s *session) release(ctx context.Context, r memory.Release) error {
+	s.change.Release = &r
+	return s.commit(ctx)
+}
+
+// hire makes sure that the session holds a worker, if one is free.
+func (s *session) hire() bool {
+	if s.seat != s.workers && s.workers.tryAcquire() {
+		s.leaveSeat()
+		s.seat = s.workers
+	}
+	return s.seat == s.workers
+}
+
+func (s *session) leaveSeat() {
+	if s.seat != nil {
+		s.seat.release()
+		s.seat = nil
+	}
+}
+
+// dismiss gives back the worker, if the session holds one.
+func (s *session) dismiss() {
+	if s.seat == s.workers {
+		s.leaveSeat()
+	}
+}

@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/reply"
+	"bobbin/memory"
+)
+
+// say adds a reply to the outbox. key must be the same if a crash has it said again.
+func (s *session) say(key chat.MessageID, q chat.Question, kind chat.MessageKind, text string, notes ...string) {
+	m := chat.Message{Key: string(key) + "-" + string(kind), Kind: kind, Text: text, Question: q}
+	s.state.Outbox.Posts = append(s.state.Outbox.Posts, s.speaker.Compose(m, notes...)...)
+}
+
+func (s *session) mayDeliver() bool { return len(s.state.Outbox.Posts) > 0 && s.state.Outbox.Due() }
+
+// deliver stores the outbox, and then makes one try at its first post.
+func (s *session) deliver(ctx context.Context) error {
+	if err := s.commit(ctx); err != nil || s.hasOrders() { // an order may withdraw the post
+		return err
+	}
+	for _, card := range s.cards {
+		card.Settle()
+	}
+	s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox)
+	s.tidyCards(ctx)
+	return nil
+}
+
+// show brings a turn's thinking message up to date, and keeps it so.
+func (s *session) show(ctx context.Context, turn *memory.Turn, notes ...string) *reply.Thinking {
+	card := s.card(turn)
+	steps := turn.Steps
+	if turn.Step != nil {
+		steps = append(slices.Clip(steps), *turn.Step)
+	}
+	card.Show(steps, notes...)
+	card.Start(ctx, turn.Began, s.storeCard)
+	return card
+}
+
+func (s *session) card(turn *memory.Turn) *reply.Thinking {
+	for _, card := range s.cards {
+		if stored, _ := card.Card(); stored.Turn == turn.ID {
+			return card
+		}
+	}
+	card := s.speaker.Thinking(s.log, s.lease.Thread, memory.Card{Turn: turn.ID, Question: turn.Questions[0]})
+	s.cards = append(s.cards, card)
+	return card
+}
+
+// storeCard has the session commit, for a card that is being written in the background.
+func (s *session) storeCard(ctx context.Context) error {
+	stored := make(chan struct{})
+	select {
+	case s.stores <- stored:
+	case <-ctx.Done():
+	}
+	select {
+	case <-stored:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// storedCards returns the cards that need storing, and forgets those that are done with.
+func (s *session) storedCards() (cards []memory.Card) {
+	s.cards = slices.DeleteFunc(s.cards, func(card *reply.Thinking) bool {
+		finished := card.Finished()
+		if stored, exists := card.Card(); exists {
+			cards = append(cards, stored)
+		}
+		return finished
+	})
+	return cards
+}
+
+// tidyCards starts to tidy the cards of ended turns, once their replies are out.
+func (s *session) tidyCards(ctx context.Context) {
+	if len(s.state.Outbox.Posts) == 0 {
+		for _, card := range s.cards {
+			card.Tidy(ctx)
+		}
+	}
+}
+
+// finishCards waits until no card is being written, unless there is new input to attend to.
+func (s *session) finishCards(ctx context.Context) error {
+	s.tidyCards(ctx)
+	seen := s.change.Seen
+	overtaken := func() bool { return s.change.Seen != seen || s.mayBegin() }
+	for _, card := range slices.Clone(s.cards) {
+		if _, err := await(ctx, s, card.Idle(), overtaken); err != nil {
+			return err
+		}
+	}
+	return nil
+}

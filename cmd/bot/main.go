@@ -1,0 +1,59 @@
+// Command bot is Bobbin, a self-hosted agent for Slack and Discord.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // askers' time zones, on a host that has no database of them
+
+	"github.com/alecthomas/kong"
+)
+
+type commandLine struct {
+	Config string `help:"The config file. Default: config.toml, if there is one." placeholder:"FILE"`
+
+	Run  runCommand  `cmd:"" default:"1" help:"Answer in Slack and Discord. This is the default."`
+	Chat chatCommand `cmd:"" help:"Talk to the same agent in this terminal."`
+}
+
+// process is what the program is given from outside.
+type process struct {
+	args           []string
+	env            func(string) (string, bool)
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal does not wait for running turns
+	os.Exit(process{os.Args[1:], os.LookupEnv, os.Stdin, os.Stdout, os.Stderr}.main(ctx))
+}
+
+// main runs a command and returns the exit status.
+func (p process) main(ctx context.Context) int {
+	var line commandLine
+	parser := kong.Must(&line, kong.Name("bot"), kong.Writers(p.stdout, p.stderr),
+		kong.Description("Bobbin, a self-hosted agent for Slack and Discord."))
+	command, err := parser.Parse(p.args)
+	if err != nil {
+		fmt.Fprintf(p.stderr, "bot: %v; see bot --help\n", err)
+		return 2
+	}
+	w, err := newWiring(p, line.Config)
+	if err != nil {
+		fmt.Fprintln(p.stderr, "bot:", err)
+		return 1
+	}
+	defer w.transport.CloseIdleConnections()
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(w); err != nil {
+		fmt.Fprintln(p.stderr, "bot:", w.secrets.Redact(err.Error()))
+		return 1
+	}
+	return 0
+}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -43,19 +44,17 @@ func await[T any](ctx context.Context, s *session, values <-chan T, overtaken fu
 // The work must not touch the session.
 func (s *session) during(ctx context.Context, work func(context.Context) error) error {
 	workCtx, cancel := context.WithCancel(ctx)
-	result := make(chan error, 1)
+	done := make(chan struct{})
+	var outcome error
 	go func() {
-		defer close(result)
-		result <- guard(func() error { return work(workCtx) })
+		defer close(done)
+		outcome = guard(func() error { return work(workCtx) })
 	}()
 	turn := s.state.Turn
-	outcome, err := await(ctx, s, result, func() bool { return s.state.Turn != turn })
+	_, err := await(ctx, s, done, func() bool { return s.state.Turn != turn })
 	cancel()
-	<-result
-	if err != nil {
-		return err
-	}
-	return outcome
+	<-done
+	return cmp.Or(err, outcome)
 }
 
 // rest leaves the thread in order, and releases it until there is something to do.

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/pace"
@@ -24,18 +22,7 @@ import (
 // TestMain ignores no goroutine, but gives discordgo the second that it sleeps after closing.
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // unless the command line has another
-	code := m.Run()
-	for start := time.Now(); code == 0; {
-		err := goleak.Find()
-		if err == nil {
-			break
-		}
-		if time.Since(start) > 5*time.Second {
-			fmt.Fprintln(os.Stderr, err)
-			code = 1
-		}
-	}
-	os.Exit(code)
+	sim.Main(m)
 }
 
 // world is a simulated Discord, and a bot that can be restarted against it.

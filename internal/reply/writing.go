@@ -123,7 +123,10 @@ func (t *Thinking) post(ctx context.Context, card memory.Card, store func(contex
 	}
 	text := t.text()
 	id, err := t.speaker.platform.Post(ctx, t.thread, cardMessage(card, text))
-	t.change(func(c *memory.Card) { c.ID, c.Unsure = id, err != nil && chat.Classify(err).Failure == chat.Unsure })
+	t.change(func(c *memory.Card) {
+		c.ID, c.Unsure = id, err != nil && chat.Classify(err).Failure == chat.Unsure
+		c.Summary = "" // if the turn has ended meanwhile, the card may stand below its answer
+	})
 	if err != nil {
 		return err
 	}

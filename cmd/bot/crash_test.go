@@ -1,0 +1,223 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"bobbin/agent"
+	"bobbin/internal/access"
+	"bobbin/internal/chat"
+	"bobbin/internal/sim"
+	"bobbin/internal/sim/modelsim"
+	"bobbin/memory"
+	"bobbin/memory/bolt"
+	"bobbin/tools"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+var errCrashed = errors.New("the process is dead")
+
+// fuse kills a bot at one of the instants before and after each of its commits and sends.
+// From then on nothing that the bot does has any effect.
+type fuse struct {
+	left atomic.Int32
+	full atomic.Bool // while it is set, every commit fails
+	dead context.Context
+	kill context.CancelFunc
+}
+
+func newFuse(instants int) *fuse {
+	f := &fuse{}
+	f.left.Store(int32(instants))
+	f.dead, f.kill = context.WithCancel(context.Background())
+	return f
+}
+
+func (f *fuse) burns() bool {
+	if f.left.Add(-1) == 0 {
+		f.kill()
+	}
+	return f.dead.Err() != nil
+}
+
+func around[T any](f *fuse, effect func() (T, error)) (none T, _ error) {
+	if f.burns() {
+		return none, errCrashed
+	}
+	if result, err := effect(); !f.burns() {
+		return result, err
+	}
+	return none, errCrashed
+}
+
+type fusedStore struct {
+	memory.Store
+	*fuse
+}
+
+func (s fusedStore) Enqueue(ctx context.Context, inputs []memory.Input) ([]memory.Fate, error) {
+	if s.full.Load() {
+		return nil, errors.New("no space left on device")
+	}
+	return around(s.fuse, func() ([]memory.Fate, error) { return s.Store.Enqueue(ctx, inputs) })
+}
+
+func (s fusedStore) Commit(ctx context.Context, l memory.Lease, c memory.Change) ([]memory.Input, error) {
+	if s.full.Load() {
+		return nil, errors.New("no space left on device")
+	}
+	return around(s.fuse, func() ([]memory.Input, error) { return s.Store.Commit(ctx, l, c) })
+}
+
+func (s fusedStore) Claim(_ context.Context, lane memory.Lane) (memory.Lease, bool, error) {
+	return s.Store.Claim(s.dead, lane)
+}
+
+type fusedPlatform struct {
+	chat.Platform
+	*fuse
+}
+
+func (p fusedPlatform) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
+	return around(p.fuse, func() (chat.MessageID, error) { return p.Platform.Post(context.WithoutCancel(ctx), t, m) })
+}
+
+func (p fusedPlatform) Edit(ctx context.Context, t chat.Thread, id chat.MessageID, m chat.Message) error {
+	_, err := around(p.fuse, func() (bool, error) { return true, p.Platform.Edit(context.WithoutCancel(ctx), t, id, m) })
+	return err
+}
+
+// startFused starts the bot with a fuse, and with these tools in place of its own.
+func (b *bot) startFused(f *fuse, own ...tools.Tool) {
+	b.t.Helper()
+	p := b.process()
+	w, err := newWiring(p, p.args[1])
+	must(b.t, err)
+	store, err := bolt.Open(w.config.Store.Path)
+	must(b.t, err)
+	parts, err := w.parts(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
+	must(b.t, err)
+	parts.Tools, err = tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, own...)
+	must(b.t, err)
+	b.launch(func(ctx context.Context) {
+		defer w.transport.CloseIdleConnections()
+		if err := errors.Join(agent.New(parts).Run(ctx), store.Close()); err != nil {
+			b.t.Error(err)
+		}
+	})
+}
+
+func countingTool(name string, writes bool, runs *atomic.Int32) tools.Tool {
+	return tools.Tool{
+		Name: name, Writes: writes, Schema: &jsonschema.Schema{Type: "object"}, Allow: access.List{access.Everyone},
+		Run: func(context.Context, tools.Call) (tools.Result, error) {
+			runs.Add(1)
+			return tools.Result{Text: name + " ran"}, nil
+		},
+	}
+}
+
+// The turn has a read, a write, a thinking message and an answer in two parts.
+func TestACrashAtAnyInstantLeavesOneAnswer(t *testing.T) {
+	t.Parallel()
+	const instants = 40 // more than the turn has, as the last case checks
+	for name := range platforms {
+		for instant := 1; instant <= instants; instant++ {
+			t.Run(fmt.Sprint(name, "/", instant), func(t *testing.T) {
+				t.Parallel()
+				if crashed := crashOnce(t, newBot(t, name), newFuse(instant)); crashed && instant == instants {
+					t.Error("the turn has more instants than are tested")
+				}
+			})
+		}
+	}
+}
+
+func crashOnce(t *testing.T, b *bot, f *fuse) (crashed bool) {
+	var reads, writes atomic.Int32
+	own := []tools.Tool{countingTool("read", false, &reads), countingTool("write", true, &writes)}
+	filler := strings.Repeat("word ", map[string]int{"slack": 1500, "discord": 300}[b.Name()])
+	shown := make(chan struct{})
+	release := sync.OnceFunc(func() { close(shown) })
+	b.model.Script(func(r modelsim.Request) modelsim.Reply {
+		if len(r.Results()) == 0 {
+			return modelsim.Reply{Calls: []modelsim.Call{call("read", `{}`), call("write", `{}`)}}
+		}
+		return modelsim.Reply{Text: "One " + filler + "\n\nTwo " + filler, Until: shown}
+	})
+	b.startFused(f, own...)
+	q := b.ask(0, "go")
+	b.await("a thinking message or the crash", func() bool { return f.dead.Err() != nil || len(b.replies(q)) > 0 })
+	release()
+	b.await("the answer or the crash", func() bool { return f.dead.Err() != nil || len(b.replies(q)) == 3 })
+	b.stop()
+	crashed = f.dead.Err() != nil
+
+	b.startFused(newFuse(-1), own...)
+	var want []string
+	b.await("the answer, and no thinking message", func() bool {
+		replies := b.replies(q)
+		if want = []string{"One ", "Two "}; len(replies) > 0 && strings.Contains(replies[0].Text, "2 steps") {
+			want = append([]string{"2 steps"}, want...)
+		}
+		return len(replies) == len(want) && len(replies[0].Buttons) == 0
+	})
+	b.stop()
+	b.expect(q, want...)
+	told := b.lastRequest().Results()[1]
+	if n := writes.Load(); n > 1 || n == 0 && !strings.Contains(told, "Outcome unknown") || reads.Load() == 0 {
+		t.Errorf("the write ran %d times and the read %d, and the model was told %q", n, reads.Load(), told)
+	}
+	if n := len(b.model.Requests()); n > 3 {
+		t.Errorf("two steps cost %d requests: more than the interrupted one was paid for again", n)
+	}
+	return crashed
+}
+
+func TestATurnThatKeepsKillingTheBotEndsWithANotice(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.model.Script(hang)
+	var q sim.Message
+	for life := 1; life <= 11; life++ {
+		f := newFuse(-1)
+		if b.startFused(f); life == 1 {
+			q = b.ask(0, "poison")
+		}
+		b.awaitRequests(life)
+		f.kill()
+		b.stop()
+	}
+	b.start()
+	b.expect(q, "Something kept going wrong")
+	b.model.Script(echo)
+	b.sayIn(q, 0, "again")
+	b.expect(q, "Something kept going wrong", "Re: again")
+}
+
+func TestAFullDiskLosesNeitherQuestionsNorPaidSteps(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		f, release := newFuse(-1), make(chan struct{})
+		b.model.Script(echoWhen(release))
+		b.startFused(f)
+		running := b.ask(0, "running")
+		b.awaitRequests(1)
+		f.full.Store(true)
+		close(release)
+		refused := b.Say(sim.Post{Person: 1, Channel: 1, Mention: true, Text: "refused"})
+		b.await("both to fail", func() bool { return b.logged("not acknowledged") && b.logged("could not store a step") })
+		time.Sleep(100 * time.Millisecond)
+		lacks(t, b.everShown(), "Re: ")
+		f.full.Store(false)
+		b.expect(running, "Re: running")
+		b.expect(refused, "Re: refused")
+		b.expectRequests(2)
+	})
+}

@@ -1,0 +1,111 @@
+package catchup
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/sim"
+)
+
+const maxAge = 6 * time.Hour
+
+// life runs a tracker while during does, and returns the times that it read from.
+func life(t *testing.T, in *sim.Inbox, read func(context.Context) error, during func(*Tracker)) (since []time.Time) {
+	tracker, err := Open(t.Context(), in, in, maxAge, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		tracker.Run(ctx, func(ctx context.Context, from time.Time) error {
+			since = append(since, from)
+			return read(ctx)
+		})
+	})
+	tracker.Connected()
+	synctest.Wait()
+	during(tracker)
+	synctest.Wait()
+	cancel()
+	wg.Wait()
+	return since
+}
+
+func succeed(context.Context) error { return nil }
+
+func listenForAnHour(tracker *Tracker) {
+	for range 120 {
+		tracker.Heard()
+		time.Sleep(30 * time.Second)
+	}
+}
+
+func TestTheCursorFollowsOnlyAWholeRecord(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := &sim.Inbox{}
+		if since := life(t, in, succeed, listenForAnHour); len(since) > 0 {
+			t.Errorf("the very first start read from %v", since)
+		}
+		stopped := time.Now()
+		time.Sleep(time.Hour)
+
+		// Live events flow for an hour, but the process dies before the reading has finished.
+		crashed := life(t, in, func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, listenForAnHour)
+		again := life(t, in, succeed, func(*Tracker) {})
+		if gap := stopped.Sub(again[0]); !again[0].Equal(crashed[0]) || gap < lag || gap > lag+2*saveInterval {
+			t.Errorf("stopped at %v, then read from %v and %v", stopped, crashed, again)
+		}
+
+		time.Sleep(48 * time.Hour)
+		if since := life(t, in, succeed, func(*Tracker) {}); time.Since(since[0]) != maxAge {
+			t.Errorf("after two days it read from %v", since)
+		}
+	})
+}
+
+func TestEveryKindOfGapIsRead(t *testing.T) {
+	for name, gap := range map[string]func(*sim.Inbox, *Tracker){
+		"a lost connection": func(_ *sim.Inbox, tracker *Tracker) {
+			tracker.Disconnected()
+			time.Sleep(time.Hour)
+			tracker.Connected()
+		},
+		"a deaf connection": func(_ *sim.Inbox, tracker *Tracker) {
+			time.Sleep(time.Hour)
+			tracker.Disconnected()
+			tracker.Connected()
+		},
+		"a failed commit": func(in *sim.Inbox, tracker *Tracker) {
+			in.Fail(errors.New("disk full"))
+			tracker.Submit(chat.Event{}, func() { panic("acknowledged") })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				in, failures := &sim.Inbox{}, 2
+				var opened time.Time
+				since := life(t, in, func(context.Context) error {
+					if failures--; failures >= 0 {
+						return errors.New("down")
+					}
+					return nil
+				}, func(tracker *Tracker) {
+					listenForAnHour(tracker)
+					opened = time.Now()
+					gap(in, tracker)
+					listenForAnHour(tracker)
+				})
+				if len(since) != 3 || !since[2].Before(opened) {
+					t.Errorf("a gap at %v was read from %v", opened, since)
+				}
+			})
+		})
+	}
+}

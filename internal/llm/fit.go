@@ -38,7 +38,7 @@ type cut struct {
 // tokens estimates a body's size: a token for four bytes, and for each Chinese character.
 func tokens(body []byte) int {
 	wide := 0
-	for rest := body; len(rest) >= 8; rest = rest[8:] { // eight at a time; a body ends in ASCII
+	for rest := body; len(rest) >= 8; rest = rest[8:] { // bytes that start with the bits 10, eight at a time
 		word := binary.LittleEndian.Uint64(rest)
 		wide += bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
 	}

@@ -28,11 +28,15 @@ func anyMessage(t *rapid.T) Message {
 			Result:    text.Draw(t, "result"),
 		}
 	})
-	return Message{
+	m := Message{
 		Role: rapid.SampledFrom([]Role{User, Assistant, Assistant, ""}).Draw(t, "role"), Text: text.Draw(t, "text"),
 		Calls: rapid.SliceOfN(call, 0, 3).Draw(t, "calls"),
 		Echo:  json.RawMessage(rapid.SampledFrom([]string{"", "{", `{"by":"m@llm.test","field":"reasoning_content","reasoning":"` + strings.Repeat("r", 4000) + `"}`}).Draw(t, "echo")),
 	}
+	if json.Valid(m.Echo) { // a model gets its own ids back, and makes none that it would refuse
+		m.Calls = slices.DeleteFunc(m.Calls, func(c Call) bool { return len(c.ID) > 40 })
+	}
+	return m
 }
 
 // The server fails the test on any history that a provider would refuse.
@@ -91,7 +95,7 @@ func TestACutLeavesRoomSoThePrefixLasts(t *testing.T) {
 		} else if wantText(t, body, prefix); t.Failed() {
 			return
 		}
-		prefix = body[:strings.Index(body, `],"model"`)]
+		prefix, _, _ = strings.Cut(body, `],"model"`)
 		wantText(t, body, "Why?", "!left out")
 	}
 	if cuts == 0 || cuts > 12 {

@@ -65,7 +65,9 @@ func (o *output) write(chunk string) {
 	case !o.labelled:
 		o.draft.set(text)
 	case o.parsed.answerAt > 0:
-		o.draft.set(strings.TrimLeft(text[o.parsed.answerAt:], " *\r\n"))
+		answer := strings.TrimLeft(text[o.parsed.answerAt:], " *\r\n")
+		o.parsed.answerAt = len(text) - len(answer)
+		o.draft.set(answer)
 	case len(text) > o.parsedAt+o.parsedAt/32: // growth by a share keeps the total work linear
 		o.parsed, o.parsedAt = parseDraft(text, o.tools), len(text)
 		o.draft.set(o.parsed.text)

@@ -11,6 +11,7 @@ var (
 	// actionName takes a tool's name out of its quotes, stars or brackets.
 	actionName = regexp.MustCompile("^[\\s`*\"'\\[]*(?:functions\\.)?([\\pL\\pN_.-]*[\\pL\\pN_])[`*\"'\\]]*")
 	nothing    = regexp.MustCompile(`(?i)^[\W_]*(none|null|n/a|no action|无)?( needed| required)?[\s.。*]*$`)
+	bracketed  = regexp.MustCompile(`^(\(.*\)|\[.*\])$`)
 	// fenceOpening is what may stand before JSON.
 	fenceOpening = regexp.MustCompile("^\\s*(`{3,}[a-zA-Z0-9]*|`|\\()?\\s*")
 )
@@ -135,7 +136,7 @@ func (p *parser) action(l label) (at int, prose, stop bool) {
 	case strings.EqualFold(head, "Final Answer") && next.kind == inputLabel && len(p.calls) == 0:
 		p.text = unquote(tidy(p.source[next.end:]))
 		return end, false, true
-	case known && next.kind != inputLabel && len(rest) > 1 && strings.Contains("()[]", rest[:1]+rest[len(rest)-1:]):
+	case known && next.kind != inputLabel && bracketed.MatchString(rest):
 		p.call(name, rest[1:len(rest)-1]) // calc(1+1) or calc[1+1]
 	case known && (next.kind == inputLabel || strings.Trim(rest, ".。") == ""):
 		p.call(name, input)

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"bobbin/internal/cache"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/llm"
@@ -44,6 +45,7 @@ type Agent struct {
 	Parts
 	prompt  string
 	outlets map[string]outlet // by platform name
+	zones   *cache.Cache[string, *time.Location]
 
 	// A session holds a worker while it runs a turn. Before that it holds one of the desks, so
 	// that commands, notices and deliveries never wait for the model.
@@ -65,6 +67,7 @@ const (
 func New(p Parts) *Agent {
 	a := &Agent{
 		Parts: p, prompt: cmp.Or(p.Config.Agent.Prompt, defaultPrompt), outlets: map[string]outlet{},
+		zones:   cache.New[string, *time.Location](1000, 24*time.Hour),
 		workers: make(semaphore, p.Config.Limits.ParallelTurns), desks: make(semaphore, deskCount),
 	}
 	for _, platform := range p.Platforms {

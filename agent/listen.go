@@ -54,7 +54,7 @@ func (s *session) listen(ctx context.Context, turn *memory.Turn) error {
 			s.record(e)
 			continue
 		}
-		e.Kind, e.Turn, e.Time = memory.Asked, turn.ID, inZone(e.Time, e.Author.Zone)
+		e.Kind, e.Turn, e.Time = memory.Asked, turn.ID, e.Time.In(s.zone(ctx, e.Author.Zone))
 		s.record(e)
 		if turn.Asker = e.Author; e.Message != turn.ID {
 			turn.Questions = append(turn.Questions, questionOf(in.Event))
@@ -122,11 +122,11 @@ func isQuestionBy(in memory.Input, person string) bool {
 	return in.Kind == memory.Question && in.Event.Author.ID == person
 }
 
-// inZone returns t in a named zone, or in UTC if there is no such zone.
-func inZone(t time.Time, name string) time.Time {
-	zone, err := time.LoadLocation(name)
+// zone returns a named time zone, or UTC if there is no such zone.
+func (a *Agent) zone(ctx context.Context, name string) *time.Location {
+	zone, err := a.zones.Load(ctx, name, func() (*time.Location, error) { return time.LoadLocation(name) })
 	if err != nil {
-		return t.UTC()
+		return time.UTC
 	}
-	return t.In(zone)
+	return zone
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"log/slog"
+	"net"
 	"net/http"
+	"time"
 
 	"bobbin/adapters/discord"
 	"bobbin/adapters/slack"
@@ -16,8 +18,12 @@ import (
 	"bobbin/tools"
 )
 
-// idleConnections is how many connections to each host are kept for the next call.
-const idleConnections = 256
+const (
+	// idleConnections is how many connections to each host are kept for the next call.
+	idleConnections = 256
+	// dialTimeout is short so that a silent host soon gives way to a retry or a fallback.
+	dialTimeout = 5 * time.Second
+)
 
 // wiring builds the parts that the config asks for.
 type wiring struct {
@@ -44,6 +50,7 @@ func newWiring(p process, path string) (*wiring, error) {
 	}
 	w.transport = http.DefaultTransport.(*http.Transport).Clone()
 	w.transport.MaxIdleConns, w.transport.MaxIdleConnsPerHost = 0, idleConnections
+	w.transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	return w, nil
 }
 

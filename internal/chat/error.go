@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// ErrTooLarge is the cause of a download that was past its limit.
+var ErrTooLarge = errors.New("the file is too large")
+
 // Failure tells the caller of a platform what to do next.
 type Failure int
 

@@ -36,6 +36,33 @@ type Person struct {
 	Operator bool `json:"operator,omitempty"`
 }
 
+// Standing is what the platform knows that bears on a person's rights in a thread.
+type Standing struct {
+	// Guest is set for someone who is not a full member: on Slack a guest or a person from another
+	// organisation, on Discord the author of a direct message who is in no served server.
+	Guest bool
+	// Groups holds the id, and the name in lower case, of each of their user groups or roles.
+	Groups []string
+	// Category is the id of the category that holds the thread's channel, if there is one.
+	Category string
+}
+
+// Member is a person with their present standing. It is never stored.
+type Member struct {
+	Person
+	Standing
+}
+
+// Attachment describes a file that came with a message. Platform.Download fetches it.
+type Attachment struct {
+	ID   string `json:"id"` // unique within its message
+	Name string `json:"name"`
+	Type string `json:"type,omitempty"` // a media type, as claimed
+	Size int64  `json:"size,omitempty"` // in bytes, as claimed; 0 if unknown
+	// Pasted is set for the file that a platform makes of a message too long to send.
+	Pasted bool `json:"pasted,omitempty"`
+}
+
 // EventKind is what a person did.
 type EventKind string
 
@@ -59,7 +86,8 @@ type Event struct {
 
 	// Text is what the author typed, free of the platform's escapes and of a leading or
 	// trailing mention of the bot.
-	Text string `json:"text,omitempty"`
+	Text  string       `json:"text,omitempty"`
+	Files []Attachment `json:"files,omitempty"`
 	// Addressed is set for a mention of the bot, a reply to it and a direct message.
 	Addressed bool `json:"addressed,omitempty"`
 	// Aside is set if the message mentions or replies to someone else.

@@ -22,8 +22,13 @@ type Message struct {
 	Literal bool     `json:"literal,omitempty"`
 	Buttons []Button `json:"buttons,omitempty"`
 	File    *File    `json:"file,omitempty"` // a message with a file is Literal, short and has no buttons
-	More    bool     `json:"more,omitempty"` // further parts of the same reply follow
+	// Ping lists those whom our own code notifies, as "user:ID" or "group:" and an id or a name.
+	// The platform adds their mentions beside Text on Post, and skips those that it does not know.
+	Ping []string `json:"ping,omitempty"`
+	More bool     `json:"more,omitempty"` // further parts of the same reply follow
 
+	// Question is zero for a message at the top level of a channel that replies to nothing. Find
+	// then looks among the channel's latest messages.
 	Question Question `json:"question,omitzero"`
 	// After is the bot's previous reply in the thread, if it made one. Find looks only past it,
 	// which tells apart two replies with the same text.

@@ -24,6 +24,14 @@ type Platform interface {
 	// whom the text mentions. Whatever it cannot look up at once stays as it was.
 	Resolve(ctx context.Context, e Event) Event
 
+	// Standing looks up what bears on a person's rights, as of at most a minute ago (a guest's
+	// status may be older). It fails rather than guess.
+	Standing(ctx context.Context, t Thread, person string) (Standing, error)
+
+	// Download returns a file of a message in the thread. It fails with ErrTooLarge, without
+	// reading on, past limit bytes, and never returns a sign-in page in the file's place.
+	Download(ctx context.Context, t Thread, message MessageID, file Attachment, limit int64) ([]byte, error)
+
 	// History returns the thread's first message and the latest ones that precede before, oldest
 	// first, resolved, and at most limit in all. It leaves out thinking messages.
 	History(ctx context.Context, t Thread, before MessageID, limit int) ([]Event, error)

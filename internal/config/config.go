@@ -24,6 +24,8 @@ type Config struct {
 	Limits  Limits  `toml:"limits"`
 	Tools   Tools   `toml:"tools"`
 
+	Profiles map[string]Profile `toml:"profiles"`
+
 	// Secrets are the values that must never be shown, logged or stored.
 	Secrets []string `toml:"-"`
 }
@@ -43,6 +45,13 @@ type Model struct {
 	API             API      `toml:"api"`
 	ContextTokens   int      `toml:"context_tokens"`
 	MaxOutputTokens int      `toml:"max_output_tokens"`
+
+	Vision bool `toml:"vision"` // false: never send it images
+
+	// Prices are per million tokens, in any one currency. 0 is free, or not configured.
+	InputPrice       float64 `toml:"input_price"`
+	CachedInputPrice float64 `toml:"cached_input_price"` // that of input once loaded, unless it was given
+	OutputPrice      float64 `toml:"output_price"`
 
 	FirstTokenTimeout Duration `toml:"first_token_timeout"`
 	SilenceTimeout    Duration `toml:"silence_timeout"`
@@ -83,6 +92,10 @@ type Slack struct {
 	BotToken string `toml:"bot_token"`
 	AppToken string `toml:"app_token"`
 	APIURL   string `toml:"api_url"` // ends in a slash once loaded
+
+	ApprovalsChannel string `toml:"approvals_channel"` // a channel's id
+	// Groups is set if any list in the config names a group, so that groups must be looked up.
+	Groups bool `toml:"-"`
 }
 
 // Discord is on if its token is set.

@@ -26,8 +26,16 @@ type Message struct {
 	// Echo is what the provider wants sent back with this message, such as reasoning and
 	// signatures. Only this package reads it.
 	Echo json.RawMessage `json:"echo,omitempty"`
+	// Images belong to a user's message. A model that cannot see is told that they were left out.
+	Images []Image `json:"-"`
 	// Pinned keeps the message in a request whose history must be cut.
 	Pinned bool `json:"-"`
+}
+
+// Image is a picture in a form that providers accept.
+type Image struct {
+	Type string // image/png or image/jpeg
+	Data []byte
 }
 
 // Call is a model's request to run a tool.
@@ -64,6 +72,8 @@ type Reply struct {
 	Message Message
 	// Truncated is set for an answer that ran out of tokens.
 	Truncated bool
+	// Blind is set if the request had images and the model was not shown them.
+	Blind bool
 	// Omitted is how many of the oldest unpinned messages did not fit the configured window.
 	// A cut goes well below the window, so that a caller which leaves them out from now on sends
 	// the same prefix for many requests, and the provider can cache it.
@@ -78,6 +88,8 @@ type Usage struct {
 	Input  int `json:"input,omitempty"`
 	Cached int `json:"cached,omitempty"` // the part of Input that came from the provider's cache
 	Output int `json:"output,omitempty"`
+	// Cost is in millionths of the unit of the configured prices, at those of the model that was asked.
+	Cost int `json:"cost,omitempty"`
 }
 
 // Total returns the tokens that count against a budget.

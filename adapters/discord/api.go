@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	callTimeout   = 15 * time.Second
-	uploadTimeout = time.Minute
+	callTimeout     = 15 * time.Second
+	transferTimeout = time.Minute
 )
 
 // api makes single attempts at Discord's REST API. Its errors are all *chat.SendError.
@@ -29,10 +29,12 @@ func newAPI(cfg config.Discord, transport http.RoundTripper) *api {
 	s := newSDKSession(cfg.Token)
 	s.Client = &http.Client{
 		Transport:     &limiter{base: strings.TrimSuffix(cfg.APIURL, "/"), next: transport},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: noRedirects,
 	}
 	return &api{session: s}
 }
+
+func noRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // newSDKSession returns a session that retries nothing, keeps nothing and logs nothing.
 func newSDKSession(token string) *discordgo.Session {
@@ -71,7 +73,7 @@ func (a *api) upload(ctx context.Context, url string, body any, file chat.File, 
 	if err != nil {
 		return &chat.SendError{Failure: chat.Refused, Err: err}
 	}
-	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
 	return a.send(ctx, http.MethodPost, url, contentType, data, result)
 }

@@ -56,7 +56,7 @@ type sweep struct {
 func (b *backlog) read(ctx context.Context, since time.Time) error {
 	s := &sweep{backlog: b, since: lastIDAt(since), visited: map[string]bool{}}
 	var channels, threads []channel
-	for _, id := range b.dir.guildIDs() {
+	for _, id := range b.servers.reachable() {
 		channels = append(channels, s.channels(ctx, id)...)
 		threads = append(threads, s.threads(ctx, id, discordgo.EndpointGuildActiveThreads(id))...)
 	}
@@ -103,7 +103,9 @@ func (s *sweep) known(ctx context.Context, since time.Time) (channels []channel)
 	threads, err := s.in.Threads(ctx, since)
 	s.err = cmp.Or(s.err, err)
 	for _, t := range threads {
-		channels = append(channels, ownChannel(t))
+		if s.servers.admits(t.Workspace) {
+			channels = append(channels, ownChannel(t))
+		}
 	}
 	return channels
 }
@@ -144,7 +146,7 @@ func (s *sweep) submit(ctx context.Context, c channel) {
 		}) {
 			return
 		}
-		err := s.tracker.Store(ctx, slices.DeleteFunc(events, func(e chat.Event) bool { return !worthHearing(e) }))
+		err := s.tracker.Store(ctx, slices.DeleteFunc(events, func(e chat.Event) bool { return e.Author.Self }))
 		if s.err = cmp.Or(s.err, err); err != nil || !more {
 			return
 		}

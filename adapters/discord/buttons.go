@@ -34,13 +34,23 @@ type interaction struct {
 
 func buttonID(b chat.Button) string { return b.Action + ":" + b.Value }
 
+func buttonStyle(b chat.Button) discordgo.ButtonStyle {
+	switch b.Action {
+	case "approve":
+		return discordgo.SuccessButton
+	case "deny":
+		return discordgo.DangerButton
+	}
+	return discordgo.SecondaryButton
+}
+
 // buttonRows is never nil, since only an empty list takes a message's buttons away.
 func buttonRows(buttons []chat.Button) []discordgo.ActionsRow {
 	rows := []discordgo.ActionsRow{}
 	for chunk := range slices.Chunk(buttons, buttonsPerRow) {
 		var row discordgo.ActionsRow
 		for _, b := range chunk {
-			row.Components = append(row.Components, discordgo.Button{Label: b.Label, Style: discordgo.SecondaryButton, CustomID: buttonID(b)})
+			row.Components = append(row.Components, discordgo.Button{Label: b.Label, Style: buttonStyle(b), CustomID: buttonID(b)})
 		}
 		rows = append(rows, row)
 	}
@@ -50,16 +60,17 @@ func buttonRows(buttons []chat.Button) []discordgo.ActionsRow {
 func (l *listener) press(ctx context.Context, i *interaction) error {
 	actor := cmp.Or(i.Member.User, i.User)
 	action, value, ours := strings.Cut(i.Data.CustomID, ":")
-	if i.Type != discordgo.InteractionMessageComponent || actor == nil || !ours {
+	if i.Type != discordgo.InteractionMessageComponent || actor == nil || !ours || !l.servers.admits(i.GuildID) {
 		return nil
 	}
+	l.dir.meet(seat{i.GuildID, actor.ID}, i.Member, i.ID)
 	c, err := l.dir.locate(ctx, &message{ChannelID: i.ChannelID, GuildID: i.GuildID})
 	if err != nil {
 		return err
 	}
 	l.tracker.Submit(chat.Event{
 		Kind: chat.Pressed, ID: i.ID, Time: timeOf(i.ID),
-		// Outside a thread, the bot's message is a reply to its conversation's first.
+		// Outside a thread, the bot's message is a reply to its conversation's first, or stands alone.
 		Thread: c.thread(cmp.Or(i.Message.Reference.MessageID, i.Message.ID)),
 		Author: chat.Person{ID: actor.ID, Name: actor.name(i.Member)},
 		Button: chat.Button{Action: action, Value: value},

@@ -2,9 +2,7 @@ package discord
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -19,16 +17,14 @@ const (
 	directoryTTL = 30 * 24 * time.Hour
 )
 
-// directory knows the bot's user, servers, channels and roles. The gateway fills it, and what it
-// lacks is looked up.
+// directory knows the bot's user, and channels, roles and members. The gateway fills it, and what
+// it lacks is looked up.
 type directory struct {
 	api      *api
 	me       *cache.Cache[struct{}, user]
 	channels *cache.Cache[string, channel]
 	roles    *cache.Cache[string, []role] // by server
-
-	mu     sync.Mutex
-	guilds map[string]bool
+	members  *cache.Cache[seat, membership]
 }
 
 func newDirectory(api *api) *directory {
@@ -37,7 +33,7 @@ func newDirectory(api *api) *directory {
 		me:       cache.New[struct{}, user](1, directoryTTL),
 		channels: cache.New[string, channel](maxChannels, directoryTTL),
 		roles:    cache.New[string, []role](maxGuilds, directoryTTL),
-		guilds:   map[string]bool{},
+		members:  cache.New[seat, membership](recentSize, memberTTL),
 	}
 }
 
@@ -72,38 +68,25 @@ func (d *directory) rolesOf(ctx context.Context, guildID string) ([]role, error)
 	})
 }
 
-func (d *directory) guildIDs() []string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Sorted(maps.Keys(d.guilds))
-}
-
-// start takes in what a new session begins with.
-func (d *directory) start(r ready) {
-	d.me.Put(struct{}{}, r.User)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	clear(d.guilds)
-	for _, g := range r.Guilds {
-		d.guilds[g.ID] = true
-	}
-}
-
 func (d *directory) join(g guild) {
 	if len(g.Roles) > 0 {
 		d.roles.Put(g.ID, g.Roles)
 	}
 	d.learn(g.ID, g.Channels)
 	d.learn(g.ID, g.Threads)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.guilds[g.ID] = true
 }
 
-func (d *directory) leave(guildID string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.guilds, guildID)
+// changeRole takes in a role that was created, updated or deleted.
+func (d *directory) changeRole(c roleChange) {
+	roles, known := d.roles.Get(c.GuildID)
+	if !known {
+		return
+	}
+	roles = slices.DeleteFunc(slices.Clone(roles), func(r role) bool { return r.ID == c.Role.ID || r.ID == c.DeletedID })
+	if c.Role.ID != "" {
+		roles = append(roles, c.Role)
+	}
+	d.roles.Put(c.GuildID, roles)
 }
 
 // learn takes in a server's channels, and fills in the server's id, which lists may leave out.

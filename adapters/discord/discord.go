@@ -29,7 +29,10 @@ const (
 // Adapter is Discord as a chat.Platform.
 type Adapter struct {
 	api     *api
+	cdn     *cdn
 	dir     *directory
+	servers *servers
+	groups  bool // Standing must tell roles
 	catchUp time.Duration
 	timing  timing
 	log     *slog.Logger
@@ -43,9 +46,10 @@ var _ chat.Platform = (*Adapter)(nil)
 
 // New returns an adapter that answers messages missed for up to catchUp. It does no I/O.
 func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
-	api := newAPI(cfg, transport)
+	api, log := newAPI(cfg, transport), log.With("platform", name)
 	return &Adapter{
-		api: api, dir: newDirectory(api), catchUp: catchUp, timing: defaultTiming, log: log.With("platform", name),
+		api: api, cdn: newCDN(cfg.APIURL, transport), dir: newDirectory(api), servers: newServers(cfg.Guilds, log),
+		groups: cfg.Groups, catchUp: catchUp, timing: defaultTiming, log: log,
 		homes:   cache.New[chat.MessageID, string](recentSize, time.Hour),
 		deleted: cache.New[chat.MessageID, struct{}](recentSize, time.Minute),
 		scanned: cache.New[search, chat.MessageID](recentSize, time.Hour),
@@ -78,6 +82,9 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 }
 
 func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) error {
+	if err := a.servers.recall(ctx, state); err != nil {
+		return err
+	}
 	tracker, err := catchup.Open(ctx, in, state, a.catchUp, a.log)
 	if err != nil {
 		return err
@@ -87,7 +94,7 @@ func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) e
 		return err
 	}
 	missed := newBacklog(a, in, tracker)
-	live := newListener(a, tracker, missed)
+	live := newListener(a, state, tracker, missed)
 	socket := &gateway{api: a.api, events: live, budget: budget, timing: a.timing, log: a.log}
 
 	group, ctx := errgroup.WithContext(ctx)

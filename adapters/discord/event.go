@@ -28,18 +28,18 @@ type reading struct {
 
 // said turns a message in a channel into an event. Live events, catch-up and History all come
 // through here, so they agree.
-func (d *directory) said(ctx context.Context, c channel, m *message) (e chat.Event, err error) {
-	r := reading{dir: d}
-	if r.self, err = d.self(ctx); err != nil {
+func (a *Adapter) said(ctx context.Context, c channel, m *message) (e chat.Event, err error) {
+	r := reading{dir: a.dir}
+	if r.self, err = a.dir.self(ctx); err != nil {
 		return e, err
 	}
 	if len(m.MentionRoles) > 0 && c.GuildID != "" {
-		if r.roles, err = d.rolesOf(ctx, c.GuildID); err != nil {
+		if r.roles, err = a.dir.rolesOf(ctx, c.GuildID); err != nil {
 			return e, err
 		}
 	}
 	e = chat.Event{
-		Kind: chat.Said, Thread: c.thread(m.ID), ID: m.ID, Time: timeOf(m.ID), Text: r.text(m),
+		Kind: chat.Said, Thread: c.thread(m.ID), ID: m.ID, Time: timeOf(m.ID), Text: r.text(m), Files: a.cdn.describe(m),
 		Author: chat.Person{
 			ID: m.Author.ID, Name: m.Author.name(m.Member), Bot: m.Author.Bot || m.WebhookID != "", Self: m.Author.ID == r.self,
 		},
@@ -81,7 +81,11 @@ func (r reading) quote(m *message, e chat.Event) string {
 	if toBot && (ongoing || command) || to.Author.ID == m.Author.ID && ongoing && command {
 		return ""
 	}
-	text := markdown.Head(strings.Join(strings.Fields(r.text(to)), " "), quoteLimit)
+	words := strings.Fields(r.text(to))
+	for _, file := range to.files() {
+		words = append(words, fmt.Sprintf("[a file, not read: %s]", file.Filename))
+	}
+	text := markdown.Head(strings.Join(words, " "), quoteLimit)
 	if text == "" {
 		return ""
 	}
@@ -97,9 +101,6 @@ func (r reading) text(m *message) string {
 	lines = appendComponents(lines, m.Components)
 	for _, forward := range m.Snapshots {
 		lines = append(lines, r.text(&forward.Message))
-	}
-	for _, file := range m.Attachments {
-		lines = append(lines, fmt.Sprintf("(Attached, but not read: %s)", file.Filename))
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
@@ -175,6 +176,6 @@ func appendComponents(lines []string, components []component) []string {
 	return lines
 }
 
-// worthHearing tells whether the inbox should have a message. One with nothing to read, as most
-// are without the message-content intent, counts only if it calls the bot.
-func worthHearing(e chat.Event) bool { return !e.Author.Self && (e.Text != "" || e.Addressed) }
+// blank tells whether a message neither calls the bot nor has anything to read, as is usual
+// without the message-content intent.
+func blank(e chat.Event) bool { return e.Text == "" && len(e.Files) == 0 && !e.Addressed }

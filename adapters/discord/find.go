@@ -55,7 +55,7 @@ func (a *Adapter) scan(ctx context.Context, t chat.Thread, channelID string, m c
 				return found.ID, nil
 			}
 		}
-		if !more {
+		if !more || after == "" { // with nothing to start from, the page was the latest
 			return "", nil
 		}
 		after = page[len(page)-1].ID
@@ -65,9 +65,11 @@ func (a *Adapter) scan(ctx context.Context, t chat.Thread, channelID string, m c
 // shows tells whether one of the bot's messages is what posting m, as content, would have made.
 func (m *message) shows(posted chat.Message, content string) bool {
 	sameButtons := slices.EqualFunc(m.buttonIDs(), posted.Buttons, func(id string, b chat.Button) bool { return id == buttonID(b) })
-	if len(posted.Buttons) > 0 && posted.Kind == chat.Progress {
+	if len(posted.Buttons) > 0 {
 		return sameButtons
 	}
-	otherFile := slices.ContainsFunc(m.Attachments, func(f attachment) bool { return posted.File == nil || f.Size != len(posted.File.Text) })
-	return sameButtons && !otherFile && strings.TrimSpace(m.Content) == content
+	otherFile := slices.ContainsFunc(m.Attachments, func(f attachment) bool { return posted.File == nil || f.Size != int64(len(posted.File.Text)) })
+	text := strings.TrimSpace(m.Content)
+	pinged := len(posted.Ping) > 0 && strings.TrimSpace(pingLine.ReplaceAllString(text, "")) == content
+	return sameButtons && !otherFile && (text == content || pinged)
 }

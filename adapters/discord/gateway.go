@@ -46,6 +46,7 @@ type timing struct {
 	reconnect   pace.Backoff
 	identifyGap time.Duration
 	catchUp     pace.Rate
+	standing    time.Duration // for all that Standing waits for, the first READY included
 }
 
 var defaultTiming = timing{
@@ -53,6 +54,7 @@ var defaultTiming = timing{
 	reconnect:   pace.Backoff{First: 500 * time.Millisecond, Max: 20 * time.Second},
 	identifyGap: 5 * time.Second,
 	catchUp:     pace.Rate{N: 10, Per: time.Second},
+	standing:    5 * time.Second,
 }
 
 // gateway keeps the bot connected. Its fields belong to run.

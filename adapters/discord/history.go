@@ -82,13 +82,13 @@ func (a *Adapter) transcript(ctx context.Context, c channel, messages []message)
 		if !m.spoken() {
 			continue
 		}
-		e, err := a.dir.said(ctx, c, m)
+		e, err := a.said(ctx, c, m)
 		if err != nil {
 			return nil, err
 		}
 		// Only thinking messages are silent, and they stay so when they lose their buttons.
 		thinking := e.Author.Self && m.Flags&discordgo.MessageFlagsSuppressNotifications != 0
-		if !thinking && (e.Text != "" || e.Addressed) {
+		if !thinking && !blank(e) {
 			events = append(events, e)
 		}
 	}

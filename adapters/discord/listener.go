@@ -35,6 +35,7 @@ type dispatch struct {
 // listener turns the gateway's events into the inbox's, one at a time and in order.
 type listener struct {
 	*Adapter
+	state   chat.State
 	tracker *catchup.Tracker
 	missed  *backlog
 	queue   chan dispatch
@@ -42,9 +43,9 @@ type listener struct {
 	greeted bool
 }
 
-func newListener(a *Adapter, tracker *catchup.Tracker, missed *backlog) *listener {
+func newListener(a *Adapter, state chat.State, tracker *catchup.Tracker, missed *backlog) *listener {
 	return &listener{
-		Adapter: a, tracker: tracker, missed: missed,
+		Adapter: a, state: state, tracker: tracker, missed: missed,
 		queue: make(chan dispatch, queueSize), presses: make(chan interaction, queueSize),
 	}
 }
@@ -85,21 +86,17 @@ func (l *listener) handle(ctx context.Context, d dispatch) error {
 	case "INTERACTION_CREATE":
 		return on(ctx, d, l.press)
 	case "READY":
-		return note(d, l.ready)
+		return on(ctx, d, l.ready)
 	case "RESUMED":
 		l.tracker.Connected()
 	case "GUILD_CREATE":
-		return note(d, l.dir.join)
+		return on(ctx, d, l.join)
 	case "GUILD_DELETE":
-		return note(d, func(g guild) {
-			if !g.Unavailable {
-				l.dir.leave(g.ID)
-			}
-		})
+		return on(ctx, d, l.leave)
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
 		return note(d, func(c channel) { l.dir.channels.Put(c.ID, c) })
-	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
-		return note(d, func(c roleChange) { l.dir.roles.Forget(c.GuildID) })
+	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE":
+		return note(d, l.dir.changeRole)
 	}
 	return nil
 }
@@ -128,29 +125,58 @@ func on[T any](ctx context.Context, d dispatch, handle func(context.Context, *T)
 	return nil
 }
 
-func (l *listener) ready(r ready) {
-	l.dir.start(r)
+func (l *listener) ready(ctx context.Context, r *ready) error {
+	l.dir.me.Put(struct{}{}, r.User)
+	l.servers.start(r.Guilds)
 	if !l.greeted {
 		l.greeted = true
 		l.log.Info("connected to Discord", "as", r.User.Username, "servers", len(r.Guilds),
 			"invite", fmt.Sprintf(inviteLink, cmp.Or(r.Application.ID, r.User.ID)))
 	}
+	err := l.chooseServer(ctx)
 	l.tracker.Missed() // a new session replays nothing
 	l.tracker.Connected()
+	return err
+}
+
+func (l *listener) join(ctx context.Context, g *guild) error {
+	l.servers.join(g.presence)
+	if l.servers.admits(g.ID) || len(l.servers.reachable()) == 0 { // it may yet be chosen
+		l.dir.join(*g)
+	}
+	return l.chooseServer(ctx)
+}
+
+func (l *listener) leave(ctx context.Context, p *presence) error {
+	if !p.Unavailable {
+		l.servers.leave(p.ID)
+	}
+	return l.chooseServer(ctx)
+}
+
+// chooseServer stores which server to serve, if that has just become clear.
+func (l *listener) chooseServer(ctx context.Context) error {
+	id := l.servers.choose()
+	if id == "" {
+		return nil
+	}
+	l.tracker.Missed() // its events were dropped until now
+	return l.state.Set(ctx, firstServerKey, id)
 }
 
 func (l *listener) message(ctx context.Context, m *message) error {
 	self, err := l.dir.self(ctx)
-	if err != nil || m.Author.ID == self || !m.spoken() {
+	if err != nil || m.Author.ID == self || !m.spoken() || !l.servers.admits(m.GuildID) {
 		return err
 	}
+	l.dir.meet(seat{m.GuildID, m.Author.ID}, m.Member, m.ID)
 	l.missed.closed.Forget(m.ChannelID)
 	c, err := l.dir.locate(ctx, m)
 	if err != nil {
 		return err
 	}
-	e, err := l.dir.said(ctx, c, m)
-	if err == nil && worthHearing(e) {
+	e, err := l.said(ctx, c, m)
+	if err == nil && !blank(e) {
 		l.tracker.Submit(e, nil)
 	}
 	return err
@@ -163,6 +189,9 @@ type deletion struct {
 }
 
 func (l *listener) deletion(ctx context.Context, d *deletion) error {
+	if !l.servers.admits(d.GuildID) {
+		return nil
+	}
 	c, err := l.dir.locate(ctx, &d.message)
 	if err != nil {
 		return err

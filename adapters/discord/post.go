@@ -59,14 +59,12 @@ func (a *Adapter) Typing(ctx context.Context, t chat.Thread, q chat.Question, on
 // Post implements chat.Platform. It fails with Missing if an earlier try made the message and
 // someone has deleted it since.
 func (a *Adapter) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
-	home, err := a.home(ctx, t, m.Question)
+	home, d, err := a.prepare(ctx, t, m)
 	if failed(err, chat.Unsure) {
 		return "", recast(err, chat.Later) // whatever became of the thread, m was not sent
 	} else if err != nil {
 		return "", err
 	}
-	d := newDraft(m)
-	d.Nonce, d.EnforceNonce = nonce(t, m.Key), true
 	if home == t.Channel && !t.Direct && m.Question.ID != "" {
 		return a.reply(ctx, t, m, d)
 	}
@@ -78,6 +76,19 @@ func (a *Adapter) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat
 		}
 	}
 	return id, err
+}
+
+// prepare returns where to post m, and what to send.
+func (a *Adapter) prepare(ctx context.Context, t chat.Thread, m chat.Message) (home string, d draft, err error) {
+	users, roles, err := a.dir.pinged(ctx, t, m.Ping)
+	if err != nil {
+		return "", d, err
+	}
+	d = newDraft(m)
+	d.ping(users, roles)
+	d.Nonce, d.EnforceNonce = nonce(t, m.Key), true
+	home, err = a.home(ctx, t, m.Question)
+	return home, d, err
 }
 
 // reply posts in an open channel, as a reply that Discord refuses if the question is gone.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -62,6 +63,15 @@ func (m *message) repliedTo() *message {
 	return m.Referenced
 }
 
+// files returns a message's attachments, and those of what it forwards.
+func (m *message) files() []attachment {
+	files := slices.Clone(m.Attachments)
+	for _, forward := range m.Snapshots {
+		files = append(files, forward.Message.Attachments...)
+	}
+	return files
+}
+
 func (m *message) buttonIDs() (ids []string) {
 	for _, row := range m.Components {
 		for _, button := range row.Components {
@@ -92,8 +102,9 @@ type user struct {
 func (u user) name(in member) string { return cmp.Or(in.Nick, u.GlobalName, u.Username) }
 
 type member struct {
-	Nick string `json:"nick"`
-	User *user  `json:"user"` // only in interactions
+	Nick  string   `json:"nick"`
+	Roles []string `json:"roles"`
+	User  *user    `json:"user"` // only in interactions
 }
 
 type embed struct {
@@ -118,8 +129,11 @@ type component struct {
 }
 
 type attachment struct {
-	Filename string `json:"filename"`
-	Size     int    `json:"size"`
+	ID          string `json:"id"`
+	Filename    string `json:"filename"`
+	ContentType string `json:"content_type"`
+	Size        int64  `json:"size"`
+	URL         string `json:"url"`
 }
 
 type channel struct {
@@ -170,26 +184,39 @@ type role struct {
 	} `json:"tags"`
 }
 
+// is tells whether a group in the config is this role. What looks like an id is never taken for a
+// name, or one role could pose as another.
+func (r role) is(group string) bool {
+	return group == r.ID || !isSnowflake(group) && strings.EqualFold(group, r.Name)
+}
+
 type roleChange struct {
-	GuildID string `json:"guild_id"`
+	GuildID   string `json:"guild_id"`
+	Role      role   `json:"role"`
+	DeletedID string `json:"role_id"`
 }
 
 type guild struct {
-	ID          string    `json:"id"`
-	Unavailable bool      `json:"unavailable"`
-	Roles       []role    `json:"roles"`
-	Channels    []channel `json:"channels"`
-	Threads     []channel `json:"threads"`
+	presence
+	Roles    []role    `json:"roles"`
+	Channels []channel `json:"channels"`
+	Threads  []channel `json:"threads"`
 }
 
 // ready is the data of READY.
 type ready struct {
-	User        user    `json:"user"`
-	Guilds      []guild `json:"guilds"`
-	ResumeURL   string  `json:"resume_gateway_url"`
+	User        user       `json:"user"`
+	Guilds      []presence `json:"guilds"`
+	ResumeURL   string     `json:"resume_gateway_url"`
 	Application struct {
 		ID string `json:"id"`
 	} `json:"application"`
+}
+
+// isSnowflake tells whether a text has the form of Discord's ids.
+func isSnowflake(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 63)
+	return err == nil && len(text) >= 17
 }
 
 // compareIDs orders snowflakes, and so orders them in time.

@@ -1,0 +1,115 @@
+package discord
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"bobbin/internal/chat"
+)
+
+// Discord reports changes to members only with a privileged intent, so what is known of one is
+// kept briefly. It is believed if it is at most freshFor old on arrival: a minute in all.
+const (
+	freshFor  = 10 * time.Second
+	memberTTL = time.Minute - freshFor
+)
+
+// seat names one person in one server.
+type seat struct{ guild, person string }
+
+// membership is what holds a seat. The zero value is a stranger.
+type membership struct {
+	member bool
+	roles  []string
+}
+
+// Standing implements chat.Platform. It fails with Gone if the thread's channel is, and else with Later.
+func (a *Adapter) Standing(ctx context.Context, t chat.Thread, person string) (chat.Standing, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.timing.standing)
+	defer cancel()
+	s, err := a.standing(ctx, t, person)
+	if err != nil && !failed(err, chat.Gone) {
+		return chat.Standing{}, later(err, chat.Classify(err).RetryAfter)
+	}
+	return s, err
+}
+
+func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (chat.Standing, error) {
+	if err := a.servers.await(ctx); err != nil {
+		return chat.Standing{}, err
+	}
+	if t.Direct {
+		return a.standingIn(ctx, a.servers.reachable(), person)
+	}
+	if !a.servers.admits(t.Workspace) {
+		return chat.Standing{Guest: true}, nil // a turn from before the config changed
+	}
+	c, err := a.dir.channel(ctx, t.Channel)
+	if err != nil {
+		return chat.Standing{}, err
+	}
+	s := chat.Standing{Guest: !a.servers.admits(c.GuildID), Category: c.ParentID}
+	if s.Guest || !a.groups {
+		return s, nil
+	}
+	inServer, err := a.standingIn(ctx, []string{c.GuildID}, person)
+	s.Groups = inServer.Groups
+	return s, err
+}
+
+// standingIn returns what a person is in some servers taken together.
+func (a *Adapter) standingIn(ctx context.Context, guildIDs []string, person string) (chat.Standing, error) {
+	s := chat.Standing{Guest: true}
+	for _, guildID := range guildIDs {
+		m, err := a.dir.membership(ctx, seat{guildID, person})
+		if err != nil {
+			return chat.Standing{}, err
+		}
+		if m.member && !a.groups {
+			return chat.Standing{}, nil
+		}
+		groups, err := a.dir.groups(ctx, guildID, m.roles)
+		if err != nil {
+			return chat.Standing{}, err
+		}
+		s.Guest, s.Groups = s.Guest && !m.member, append(s.Groups, groups...)
+	}
+	return s, nil
+}
+
+// membership remembers strangers too, so that their messages draw no flood of calls.
+func (d *directory) membership(ctx context.Context, s seat) (membership, error) {
+	return d.members.Load(ctx, s, func() (membership, error) {
+		m, err := get[member](ctx, d.api, discordgo.EndpointGuildMember(s.guild, s.person))
+		if failed(err, chat.Gone) {
+			return membership{}, nil
+		}
+		return membership{true, m.Roles}, err
+	})
+}
+
+// meet takes in the member that an event carries. A resumed session replays old events.
+func (d *directory) meet(s seat, m member, event chat.MessageID) {
+	if m.Roles != nil && time.Since(timeOf(event)) < freshFor {
+		d.members.Put(s, membership{true, m.Roles})
+	}
+}
+
+// groups returns the ids of some roles, and their names in lower case.
+func (d *directory) groups(ctx context.Context, guildID string, roleIDs []string) ([]string, error) {
+	if len(roleIDs) == 0 {
+		return nil, nil
+	}
+	roles, err := d.rolesOf(ctx, guildID)
+	groups := slices.Clone(roleIDs)
+	for _, r := range roles {
+		if slices.Contains(roleIDs, r.ID) && !isSnowflake(r.Name) { // or it could pose as another role
+			groups = append(groups, strings.ToLower(r.Name))
+		}
+	}
+	return groups, err
+}

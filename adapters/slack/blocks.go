@@ -13,6 +13,7 @@ type attachment struct {
 	Pretext, Title, Text, Fallback string
 	Fields                         []struct{ Title, Value string }
 	Blocks                         json.RawMessage
+	Files                          []file
 	FromURL                        string `json:"from_url"`
 	Shared                         bool   `json:"is_share"`
 }
@@ -31,9 +32,9 @@ func (m *message) words() string {
 	return m.Text
 }
 
-// extras returns what came with the words: pasted tables, shared messages, a bot's cards and
-// the names of files. Previews of links are left out, since they are nobody's words.
-func (m *message) extras(own bool) string {
+// extras returns what came with the words: pasted tables, shared messages and a bot's cards.
+// Previews of links are left out, since they are nobody's words.
+func (m *message) extras() string {
 	var lines []string
 	for _, a := range m.Attachments {
 		if a.FromURL != "" && !a.Shared {
@@ -44,11 +45,6 @@ func (m *message) extras(own bool) string {
 			card = append(card, field.Title+": "+field.Value)
 		}
 		lines = append(lines, cmp.Or(joinLines(append(card, blocksText(a.Blocks, ""))...), a.Fallback))
-	}
-	for _, f := range m.Files {
-		if !own {
-			lines = append(lines, "[attached, not read: "+escaper.Replace(cmp.Or(f.Name, "a file"))+"]")
-		}
 	}
 	return joinLines(lines...)
 }
@@ -86,6 +82,8 @@ func nodeText(value any) string {
 		return "<" + escaper.Replace(field("url")+"|"+field("text")) + ">"
 	case "user":
 		return "<@" + field("user_id") + ">"
+	case "usergroup":
+		return "<!subteam^" + field("usergroup_id") + ">"
 	case "channel":
 		return "<#" + field("channel_id") + ">"
 	case "emoji":

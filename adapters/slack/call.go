@@ -42,11 +42,15 @@ var (
 // call makes one attempt at a method of the Web API, unless Slack has said to leave it alone.
 // It fails with a *chat.SendError.
 func (a *Adapter) call(ctx context.Context, method, channel string, do func(context.Context) error) error {
+	return a.callWithin(ctx, callTimeout, method, channel, do)
+}
+
+func (a *Adapter) callWithin(ctx context.Context, timeout time.Duration, method, channel string, do func(context.Context) error) error {
 	inChannel := method + " " + channel
 	if wait := a.gate.Closed(method, inChannel); wait > 0 {
 		return &chat.SendError{Failure: chat.Later, RetryAfter: wait, Err: fmt.Errorf("%s: %w", method, errHeldBack)}
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var asked, connected atomic.Bool
 	err := do(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
@@ -71,7 +75,7 @@ func (a *Adapter) call(ctx context.Context, method, channel string, do func(cont
 func classify(err error) *chat.SendError {
 	failure := &chat.SendError{Failure: chat.Unsure, Err: err}
 	limit, limited := errors.AsType[*slackgo.RateLimitedError](err)
-	refusal, refused := errors.AsType[slackgo.SlackErrorResponse](err)
+	refusal, coded := errors.AsType[slackgo.SlackErrorResponse](err)
 	switch status := statusOf(err); {
 	case limited:
 		failure.Failure, failure.RetryAfter = chat.Later, max(limit.RetryAfter, leastWait)
@@ -81,7 +85,7 @@ func classify(err error) *chat.SendError {
 		failure.Failure, failure.Err = chat.Later, fmt.Errorf("%w %s; %s", err, refusal.Needed, fixScopes)
 	case unauthorized(err):
 		failure.Failure, failure.Err = chat.Later, fmt.Errorf("%w; %s", err, fixBotToken)
-	case refused:
+	case coded:
 		failure.Failure = failureOf(refusal.Err)
 	case status == http.StatusRequestEntityTooLarge:
 		failure.Failure = chat.Refused
@@ -107,6 +111,14 @@ func failureOf(code string) chat.Failure {
 		return chat.Gone
 	}
 	return chat.Refused // invalid_blocks, msg_too_long and their many kin
+}
+
+// refused is a failure that no retry will cure.
+func refused(err error) error { return &chat.SendError{Failure: chat.Refused, Err: err} }
+
+// later is the failure of a read, which took no effect whatever went wrong.
+func later(err error) error {
+	return &chat.SendError{Failure: chat.Later, RetryAfter: max(retryAfter(err), leastWait), Err: err}
 }
 
 // unauthorized tells whether only the operator can cure err, with another token or scope.

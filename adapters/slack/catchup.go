@@ -196,6 +196,7 @@ func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []cha
 		return events
 	}
 	if e, ok := m.said(r.me, c); ok {
+		r.learn(r.me, m)
 		return append(events, e)
 	}
 	return events

@@ -23,9 +23,12 @@ var (
 
 // content lays out a message. Literal text is rich text, in which Slack interprets nothing, and
 // stays so through every edit: Slack will not change rich text into other blocks.
-func content(m chat.Message) slackgo.MsgOption {
+func content(m chat.Message, pings []ping) slackgo.MsgOption {
 	summary := markdown.Head(m.Text, summaryLimit)
 	var blocks []slackgo.Block
+	if len(pings) > 0 {
+		blocks = append(blocks, pingBlock(pings))
+	}
 	if m.Literal {
 		blocks = append(blocks, slackgo.NewRichTextBlock("", slackgo.NewRichTextSection(slackgo.NewRichTextSectionTextElement(m.Text, nil))))
 	} else {
@@ -35,12 +38,23 @@ func content(m chat.Message) slackgo.MsgOption {
 	if len(m.Buttons) > 0 {
 		buttons := make([]slackgo.BlockElement, len(m.Buttons))
 		for i, b := range m.Buttons {
-			buttons[i] = slackgo.NewButtonBlockElement(b.Action, b.Value, slackgo.NewTextBlockObject(slackgo.PlainTextType, b.Label, false, false))
+			buttons[i] = button(b)
 		}
 		blocks = append(blocks, slackgo.NewActionBlock("", buttons...))
 	}
 	// Beside blocks, the text field is what notifications and screen readers give.
-	return slackgo.MsgOptionCompose(slackgo.MsgOptionBlocks(blocks...), slackgo.MsgOptionText(inert(summary), false))
+	return slackgo.MsgOptionCompose(slackgo.MsgOptionBlocks(blocks...), slackgo.MsgOptionText(pingText(pings)+inert(summary), false))
+}
+
+func button(b chat.Button) *slackgo.ButtonBlockElement {
+	element := slackgo.NewButtonBlockElement(b.Action, b.Value, slackgo.NewTextBlockObject(slackgo.PlainTextType, b.Label, false, false))
+	switch b.Action {
+	case "approve":
+		element.Style = slackgo.StylePrimary
+	case "deny":
+		element.Style = slackgo.StyleDanger
+	}
+	return element
 }
 
 // inert returns text for a field that Slack parses, such that it pings nobody and links nowhere.

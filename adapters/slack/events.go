@@ -19,11 +19,13 @@ func (l *listener) receive(request *socketmode.Request, ack func()) {
 		var payload struct{ Event messageEvent }
 		if decode(request.Payload, &payload) == nil {
 			e, ok = payload.Event.read(l.me)
+			l.learn(l.me, &payload.Event.message)
 		}
 	case socketmode.RequestTypeInteractive:
 		var payload interaction
 		if decode(request.Payload, &payload) == nil {
 			e, ok = payload.read(l.me)
+			l.noteTeam(l.me, payload.User.ID, cmp.Or(payload.User.Team, payload.Team.ID))
 		}
 	}
 	if !ok || request.RetryAttempt > 0 && e.Time.Before(l.tracker.Oldest()) {
@@ -71,9 +73,13 @@ func (m *messageEvent) deletion(self identity, in channel, ts string) (chat.Even
 // interaction is a press of a button, among other things.
 type interaction struct {
 	Type          string
-	User, Channel struct{ ID string }
-	Message       message
-	Container     struct {
+	Team, Channel struct{ ID string }
+	User          struct {
+		ID   string
+		Team string `json:"team_id"`
+	}
+	Message   message
+	Container struct {
 		Channel   string `json:"channel_id"`
 		MessageTS string `json:"message_ts"`
 		ThreadTS  string `json:"thread_ts"`

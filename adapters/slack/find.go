@@ -14,7 +14,8 @@ var errQuestionGone = errors.New("the question or its thread has been deleted")
 func gone() error { return &chat.SendError{Failure: chat.Gone, Err: errQuestionGone} }
 
 // Find implements chat.Platform. It reads from the question on, which shows in one call both
-// whether m is there and whether the question still is.
+// whether m is there and whether the question still is. With neither a question nor a thread,
+// it reads the channel's latest messages.
 func (a *Adapter) Find(ctx context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
 	self, err := a.self(ctx)
 	if err != nil {
@@ -24,13 +25,15 @@ func (a *Adapter) Find(ctx context.Context, t chat.Thread, m chat.Message) (chat
 	var own []*message
 	rooted, asked := t.ID == "", question == ""
 	q := query{channel: t.Channel, root: string(t.ID), oldest: cmp.Or(question, messageTS(m.After))}
+	bounded, read := q.root != "" || question != "", 0
 	err = walk(ctx, a.page, q, func(found *message) bool {
 		rooted = rooted || found.TS == q.root
 		asked = asked || found.TS == question && found.Subtype != tombstone
 		if self.wrote(found) && found.TS != q.root {
 			own = append(own, found)
 		}
-		return true
+		read++
+		return bounded || read < pageSize
 	})
 	threadGone := codeOf(err) == "thread_not_found"
 	if err != nil && !threadGone {
@@ -39,7 +42,7 @@ func (a *Adapter) Find(ctx context.Context, t chat.Thread, m chat.Message) (chat
 	if t.ID == "" {
 		slices.Reverse(own)
 	}
-	switch id := pick(own, m); {
+	switch id := pick(own, t, m); {
 	case id != "":
 		return id, nil
 	case threadGone, !rooted && !asked:
@@ -51,7 +54,7 @@ func (a *Adapter) Find(ctx context.Context, t chat.Thread, m chat.Message) (chat
 }
 
 // pick returns the id of m among the bot's messages, which come oldest first.
-func pick(own []*message, m chat.Message) (id chat.MessageID) {
+func pick(own []*message, t chat.Thread, m chat.Message) (id chat.MessageID) {
 	for _, found := range own {
 		attached := file{ID: found.TS} // for an upload whose file Slack has yet to list
 		if len(found.Files) > 0 {
@@ -61,6 +64,10 @@ func pick(own []*message, m chat.Message) (id chat.MessageID) {
 		case m.File == nil:
 			if key == m.Key {
 				return chat.MessageID(found.TS)
+			}
+		case isOpenChannel(t):
+			if attached.Title == titleFor(t, m) {
+				return chat.MessageID(attached.ID)
 			}
 		case attached.ID == string(m.After), found.TS <= messageTS(m.After):
 			id = "" // any upload so far belongs to an earlier reply

@@ -23,6 +23,7 @@ oauth_config:
       - im:read
       - mpim:read
       - users:read
+      - usergroups:read
       - files:read
       - files:write
 settings:

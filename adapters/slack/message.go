@@ -27,6 +27,11 @@ type message struct {
 	Username   string                `json:"username"`
 	BotProfile struct{ Name string } `json:"bot_profile"`
 
+	// In a shared channel, any of these may name the author's team.
+	UserTeam   string `json:"user_team"`
+	SourceTeam string `json:"source_team"`
+	Team       string `json:"team"`
+
 	Text        string          `json:"text"`
 	Blocks      json.RawMessage `json:"blocks"` // left whole, since they mostly repeat Text
 	Attachments []attachment    `json:"attachments"`
@@ -35,8 +40,6 @@ type message struct {
 		Label label `json:"event_payload"`
 	} `json:"metadata"`
 }
-
-type file struct{ ID, Name string }
 
 func (m *message) isReply() bool { return m.ThreadTS != "" && m.ThreadTS != m.TS }
 
@@ -58,14 +61,30 @@ func (m *message) said(self identity, in channel) (chat.Event, bool) {
 	} else if author.Bot {
 		author.Name = cmp.Or(m.Username, m.BotProfile.Name)
 	}
+	var files []chat.Attachment
+	if !author.Self {
+		for _, f := range m.allFiles() {
+			files = append(files, f.attachment())
+		}
+	}
 	words := m.words()
 	addressed, aside := mentions(words, self.user)
 	return chat.Event{
 		Kind: chat.Said, Thread: in.thread(m.TS, m.ThreadTS), ID: chat.MessageID(m.TS), Alias: m.ClientID,
-		Author: author, Time: timeOf(m.TS),
-		Text:      readable(joinLines(trimMention(words, self.user), m.extras(author.Self))),
+		Author: author, Time: timeOf(m.TS), Files: files,
+		Text:      readable(joinLines(trimMention(words, self.user), m.extras())),
 		Addressed: !author.Self && (addressed || in.direct), Aside: aside,
 	}, true
+}
+
+// learn keeps in memory what a message tells beyond its event: where its author and its files are.
+func (a *Adapter) learn(self identity, m *message) {
+	a.noteTeam(self, m.User, cmp.Or(m.UserTeam, m.SourceTeam, m.Team))
+	for _, f := range m.allFiles() {
+		if f.link() != "" || f.External {
+			a.files.Put(f.ID, f)
+		}
+	}
 }
 
 // channel is a channel of any kind. Every chat.Thread is made from one, so that all paths agree.
@@ -82,6 +101,9 @@ func (me identity) channel(id, kind string) channel {
 func channelOf(t chat.Thread) channel {
 	return channel{team: t.Workspace, id: t.Channel, direct: t.Direct}
 }
+
+// isOpenChannel tells whether t is the top level of a channel, such as the one for approvals.
+func isOpenChannel(t chat.Thread) bool { return t.ID == "" && !t.Direct }
 
 // thread returns the conversation that a message belongs to.
 func (c channel) thread(ts, threadTS string) chat.Thread {

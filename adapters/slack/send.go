@@ -14,21 +14,25 @@ var errBlank = errors.New("the message is blank")
 
 // Post implements chat.Platform.
 func (a *Adapter) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
+	pings, err := a.pings(ctx, m.Ping)
+	if err != nil {
+		return "", err
+	}
 	if m.File != nil {
-		return a.upload(ctx, t, m)
+		return a.upload(ctx, t, m, pings)
 	}
 	if strings.TrimSpace(m.Text) == "" {
-		return "", &chat.SendError{Failure: chat.Refused, Err: errBlank}
+		return "", refused(errBlank)
 	}
 	options := []slackgo.MsgOption{
-		content(m), labelFor(t, m).option(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl(),
+		content(m, pings), labelFor(t, m).option(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl(),
 	}
 	if t.ID != "" {
 		options = append(options, slackgo.MsgOptionTS(string(t.ID)))
 	}
 	var ts string
 	var posted slackgo.Message
-	err := a.call(ctx, postMessage, t.Channel, func(ctx context.Context) (err error) {
+	err = a.call(ctx, postMessage, t.Channel, func(ctx context.Context) (err error) {
 		_, ts, posted, err = a.api.PostMessageWithResponseContext(ctx, t.Channel, options...)
 		return confirmed(ts, err)
 	})
@@ -45,11 +49,11 @@ func (a *Adapter) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat
 // Edit implements chat.Platform. The message keeps its label.
 func (a *Adapter) Edit(ctx context.Context, t chat.Thread, id chat.MessageID, m chat.Message) error {
 	if strings.TrimSpace(m.Text) == "" {
-		return &chat.SendError{Failure: chat.Refused, Err: errBlank}
+		return refused(errBlank)
 	}
 	m.Text = unlinker.Replace(m.Text) // an edit cannot switch unfurling off
 	return a.call(ctx, "chat.update", t.Channel, func(ctx context.Context) error {
-		_, ts, _, err := a.api.UpdateMessageContext(ctx, t.Channel, string(id), content(m))
+		_, ts, _, err := a.api.UpdateMessageContext(ctx, t.Channel, string(id), content(m, nil))
 		return confirmed(ts, err)
 	})
 }
@@ -76,7 +80,7 @@ func (a *Adapter) Typing(ctx context.Context, t chat.Thread, _ chat.Question, on
 	})
 }
 
-// confirmed takes a write for done only if Slack names what it wrote.
+// confirmed takes a call for done only if Slack names what it wrote or read.
 func confirmed(id string, err error) error {
 	if err == nil && id == "" {
 		return errEmptyReply

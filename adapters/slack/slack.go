@@ -27,9 +27,15 @@ type Adapter struct {
 	api     *slackgo.Client
 	gate    pace.Gate
 
-	identity *cache.Cache[struct{}, identity]
-	profiles *cache.Cache[string, profile]
+	identity  *cache.Cache[struct{}, identity]
+	profiles  *cache.Cache[string, profile]
+	elsewhere *cache.Cache[string, struct{}] // people whom an event placed in another team
+	groups    *cache.Cache[struct{}, directory]
+	members   *cache.Cache[string, []string] // of the groups that came without them
+	files     *cache.Cache[string, file]
 
+	// spareLookups counts every call of users.info. Once it is full, only askers are looked up.
+	spareLookups pace.Window
 	// missedThreads holds catch-up to part of the limit on reading threads, which History and Find need too.
 	missedThreads pace.Window
 	silence       time.Duration // how long a socket may carry nothing, not even a ping
@@ -39,12 +45,17 @@ var _ chat.Platform = (*Adapter)(nil)
 
 // New returns an adapter that answers missed questions up to the age of catchUp. It does no I/O.
 func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
-	client := &http.Client{Transport: transport}
+	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 	return &Adapter{
 		cfg: cfg, catchUp: catchUp, log: log, http: client,
 		api:           slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
 		identity:      cache.New[struct{}, identity](1, 24*time.Hour),
 		profiles:      cache.New[string, profile](10_000, time.Hour),
+		elsewhere:     cache.New[string, struct{}](10_000, 24*time.Hour),
+		groups:        cache.New[struct{}, directory](1, groupsLast),
+		members:       cache.New[string, []string](1000, groupsLast),
+		files:         cache.New[string, file](1000, 10*time.Minute),
+		spareLookups:  pace.Window{Rate: pace.Rate{N: 50, Per: time.Minute}}, // half of Slack's limit
 		missedThreads: pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
 		silence:       30 * time.Second,
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // slack-go drops a whole event, or a whole page of history, for one block that it cannot decode.
-// So messages are decoded here, and the two methods that list them are called from here.
+// It also takes the reply "{}" for an empty list. So messages, files and groups are read from here.
 
 // decode reads as much of data as fits into v, and leaves out any field of another shape.
 func decode(data []byte, v any) error {
@@ -52,39 +52,50 @@ func (a *Adapter) page(ctx context.Context, q query) (p page, err error) {
 			form.Set(name, value)
 		}
 	}
-	err = a.call(ctx, method, q.channel, func(ctx context.Context) error {
+	err = a.fetch(ctx, method, form, &p, &p.SlackResponse)
+	return p, err
+}
+
+// fetch calls a method that reads, and decodes the answer into reply, of which outcome is a part.
+func (a *Adapter) fetch(ctx context.Context, method string, form url.Values, reply any, outcome *slackgo.SlackResponse) error {
+	return a.call(ctx, method, form.Get("channel"), func(ctx context.Context) error {
 		body, err := a.postForm(ctx, method, form)
 		if err != nil {
 			return err
 		}
-		if err := decode(body, &p); err != nil || p.Ok {
+		if err := decode(body, reply); err != nil || outcome.Ok {
 			return err
 		}
-		if p.Error == "" {
+		if outcome.Error == "" {
 			return errEmptyReply
 		}
-		return p.Err()
+		return outcome.Err()
 	})
-	return p, err
 }
 
-// postForm fails with slack-go's errors, so that one function classifies them all.
 func (a *Adapter) postForm(ctx context.Context, method string, form url.Values) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.cfg.APIURL+method, strings.NewReader(form.Encode()))
 	if err != nil {
 		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	req.Header.Set("Authorization", "Bearer "+a.cfg.BotToken)
-	resp, err := a.http.Do(req)
+	resp, err := a.do(req)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	switch resp.StatusCode {
-	case http.StatusOK:
-		return io.ReadAll(resp.Body)
-	case http.StatusTooManyRequests:
+	return io.ReadAll(resp.Body)
+}
+
+// do sends a request with the token. It fails with slack-go's errors, so that one function classifies them all.
+func (a *Adapter) do(req *http.Request) (*http.Response, error) {
+	req.Header.Set("Authorization", "Bearer "+a.cfg.BotToken)
+	resp, err := a.http.Do(req)
+	if err != nil || resp.StatusCode == http.StatusOK {
+		return resp, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusTooManyRequests {
 		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
 		return nil, &slackgo.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
 	}

@@ -2,7 +2,9 @@ package slack
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 
 	slackgo "github.com/slack-go/slack"
 
@@ -10,7 +12,7 @@ import (
 )
 
 // upload posts a message with a file. Slack does not name that message, so the file's id stands for it.
-func (a *Adapter) upload(ctx context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
+func (a *Adapter) upload(ctx context.Context, t chat.Thread, m chat.Message, pings []ping) (chat.MessageID, error) {
 	id, err := a.stage(ctx, *m.File)
 	if err == nil {
 		err = a.checkRoot(ctx, t)
@@ -18,8 +20,8 @@ func (a *Adapter) upload(ctx context.Context, t chat.Thread, m chat.Message) (ch
 	if err == nil {
 		err = a.call(ctx, "files.completeUploadExternal", t.Channel, func(ctx context.Context) error {
 			shared, err := a.api.CompleteUploadExternalContext(ctx, slackgo.CompleteUploadExternalParameters{
-				Files:   []slackgo.FileSummary{{ID: id, Title: m.File.Name}},
-				Channel: t.Channel, ThreadTimestamp: string(t.ID), InitialComment: inert(m.Text),
+				Files:   []slackgo.FileSummary{{ID: id, Title: titleFor(t, m)}},
+				Channel: t.Channel, ThreadTimestamp: string(t.ID), InitialComment: pingText(pings) + inert(m.Text),
 			})
 			if err == nil && !shared.Ok {
 				return errEmptyReply
@@ -29,17 +31,27 @@ func (a *Adapter) upload(ctx context.Context, t chat.Thread, m chat.Message) (ch
 	}
 	switch {
 	case unauthorized(err):
-		return "", &chat.SendError{Failure: chat.Refused, Err: err} // text may still get through
+		return "", refused(err) // text may still get through
 	case err != nil:
 		return "", err
 	}
 	return chat.MessageID(id), nil
 }
 
+// titleFor returns the title of m's file. An upload takes no label, and the top level of a channel
+// holds those of many conversations, so there the title stands in for the key.
+func titleFor(t chat.Thread, m chat.Message) string {
+	if !isOpenChannel(t) {
+		return m.File.Name
+	}
+	sum := sha256.Sum256([]byte(m.Key))
+	return fmt.Sprintf("%s (%x)", m.File.Name, sum[:6])
+}
+
 // stage hands Slack the file's bytes, which shows nothing to anyone.
 func (a *Adapter) stage(ctx context.Context, f chat.File) (id string, err error) {
 	if f.Name == "" || f.Text == "" {
-		return "", &chat.SendError{Failure: chat.Refused, Err: errors.New("the file is empty or has no name")}
+		return "", refused(errors.New("the file is empty or has no name"))
 	}
 	var slot *slackgo.GetUploadURLExternalResponse
 	err = a.call(ctx, "files.getUploadURLExternal", "", func(ctx context.Context) (err error) {
@@ -57,7 +69,7 @@ func (a *Adapter) stage(ctx context.Context, f chat.File) (id string, err error)
 	})
 	if err != nil && ctx.Err() == nil && retryAfter(err) == 0 {
 		// The bytes go to another host than the API's, which a firewall may block for good.
-		return "", &chat.SendError{Failure: chat.Refused, Err: err}
+		return "", refused(err)
 	}
 	return slot.FileID, err
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +26,9 @@ var methods = map[string]method{
 	"apps.connections.open":        {serve: (*Server).openConnection, perMinute: 50},
 	"auth.test":                    {serve: (*Server).authTest},
 	"users.info":                   {serve: (*Server).userInfo, scope: "users:read", perMinute: 100},
+	"usergroups.list":              {serve: (*Server).listGroups, scope: "usergroups:read", perMinute: 20},
+	"usergroups.users.list":        {serve: (*Server).listMembers, scope: "usergroups:read", perMinute: 20},
+	"files.info":                   {serve: (*Server).fileInfo, scope: "files:read", perMinute: 100},
 	"users.conversations":          {serve: (*Server).conversations, perMinute: 50},
 	"conversations.history":        {serve: (*Server).history, perMinute: 50},
 	"conversations.replies":        {serve: (*Server).thread, perMinute: 50},
@@ -184,21 +186,4 @@ func checkToken(method string, r *http.Request) (code string) {
 		return "not_allowed_token_type"
 	}
 	return "invalid_auth"
-}
-
-func (s *Server) authTest(url.Values) reply {
-	return ok(Object{"team": "Simulated", "team_id": Team, "user": "bobbin", "user_id": BotUser, "bot_id": BotID})
-}
-
-func (s *Server) userInfo(args url.Values) reply {
-	id, name := args.Get("user"), "bobbin"
-	if n, err := strconv.Atoi(strings.TrimPrefix(id, "U")); err == nil {
-		name = fmt.Sprint("person", n)
-	} else if id != BotUser {
-		return failed("user_not_found")
-	}
-	return ok(Object{"user": Object{
-		"id": id, "team_id": Team, "name": name, "tz": "Asia/Shanghai", "is_bot": id == BotUser,
-		"profile": Object{"display_name": name, "real_name": name},
-	}})
 }

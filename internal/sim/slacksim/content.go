@@ -39,6 +39,9 @@ type block struct {
 	Verbatim bool
 	ActionID string `json:"action_id"`
 	Value    string
+	Style    json.RawMessage
+	UserID   string `json:"user_id"`
+	GroupID  string `json:"usergroup_id"`
 	Elements []block
 }
 
@@ -69,6 +72,9 @@ func readContent(args url.Values) content {
 	}
 	c.blocks = len(blocks)
 	for _, b := range blocks {
+		if c.text != "" && b.Type != "actions" {
+			c.text += "\n"
+		}
 		c.read(b)
 	}
 	if len(blocks) == 0 {
@@ -109,9 +115,10 @@ func (c *content) read(b block) {
 	case "button":
 		taken := slices.ContainsFunc(c.buttons, func(other sim.Button) bool { return other.ID == b.ActionID })
 		c.require(text != "" && !taken && utf8.RuneCountInString(b.Value) <= maxButtonValue)
+		c.require(slices.Contains([]string{"", `"primary"`, `"danger"`}, string(b.Style)))
 		c.buttons = append(c.buttons, sim.Button{Label: text, ID: b.ActionID, Value: b.Value})
 	case "user", "usergroup", "broadcast":
-		c.pings = true
+		c.text, c.pings = c.text+"@"+cmp.Or(b.UserID, b.GroupID, "channel"), true
 	default:
 		c.require(len(b.Elements) > 0)
 	}

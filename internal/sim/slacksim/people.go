@@ -22,7 +22,7 @@ func (s *Server) Say(p sim.Post) sim.Message { return s.SayWith(p, nil) }
 func (s *Server) SayWith(p sim.Post, fields Object) sim.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m := sim.Message{Channel: s.ChannelID(p.Channel), Author: s.UserID(p.Person), Text: p.Text}
+	m := sim.Message{Channel: s.ChannelID(p.Channel), Author: s.UserID(p.Person), Text: p.Text, Files: p.Files}
 	text := escaper.Replace(p.Text)
 	if p.Aside {
 		text = "<@" + s.UserID(bystander) + "> " + text
@@ -30,11 +30,14 @@ func (s *Server) SayWith(p sim.Post, fields Object) sim.Message {
 	if p.Mention {
 		text = "<@" + BotUser + "> " + text
 	}
-	wire := Object{"type": "message", "ts": s.nextTS(), "user": m.Author, "team": Team, "text": text}
+	wire := Object{"type": "message", "ts": s.nextTS(), "user": m.Author, "team": s.teamOf(m.Author), "text": text}
 	if p.Bot {
 		wire["bot_id"], wire["bot_profile"] = "B00OTHER", Object{"name": "otherbot"}
 	} else {
 		wire["client_msg_id"] = s.nextID("m")
+	}
+	if len(p.Files) > 0 {
+		wire["subtype"], wire["files"] = "file_share", s.attach(p.Files)
 	}
 	switch {
 	case p.In != nil:
@@ -87,7 +90,7 @@ func (s *Server) Press(person int, on sim.Message, label string) {
 		container["thread_ts"] = on.Root
 	}
 	s.deliver("interactive", 0, Object{
-		"type": "block_actions", "team": Object{"id": Team}, "user": Object{"id": s.UserID(person), "team_id": Team},
+		"type": "block_actions", "team": Object{"id": Team}, "user": Object{"id": s.UserID(person), "team_id": s.teamOf(s.UserID(person))},
 		"channel": Object{"id": on.Channel}, "container": container, "message": s.wire[on.ID],
 		"actions": []Object{{
 			"type": "button", "block_id": "b", "action_id": on.Buttons[i].ID, "value": on.Buttons[i].Value, "action_ts": s.nextTS(),

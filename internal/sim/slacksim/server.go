@@ -32,20 +32,24 @@ type Server struct {
 	http   *httptest.Server
 	pumps  sync.WaitGroup // the sockets' goroutines, which http does not wait for
 
-	mu       sync.Mutex        // guards the fields below
-	wire     map[string]Object // each message as the API returns it, by timestamp
-	directs  []string          // the direct channels that have been written in
-	shut     map[string]string // the error that a channel answers with
-	uploads  map[string]*sim.File
-	scopes   []string
-	handlers map[string]http.HandlerFunc
-	calls    map[string]int
-	sockets  []*socket
-	tickets  map[string]bool // socket addresses not yet used
-	unacked  []*envelope
-	turnAway string // the reason for which new sockets are disconnected
-	lastTS   int64
-	serial   int
+	mu         sync.Mutex        // guards the fields below
+	wire       map[string]Object // each message as the API returns it, by timestamp
+	directs    []string          // the direct channels that have been written in
+	shut       map[string]string // the error that a channel answers with
+	uploads    map[string]*sim.File
+	files      map[string]sim.File // those that people attached
+	accounts   map[string]Object   // what differs from a full member's users.info
+	groups     []group
+	enterprise string
+	scopes     []string
+	handlers   map[string]http.HandlerFunc
+	calls      map[string]int
+	sockets    []*socket
+	tickets    map[string]bool // socket addresses not yet used
+	unacked    []*envelope
+	turnAway   string // the reason for which new sockets are disconnected
+	lastTS     int64
+	serial     int
 }
 
 var _ sim.Platform = (*Server)(nil)
@@ -55,13 +59,15 @@ func New(t testing.TB) *Server {
 	s := &Server{
 		record: sim.NewRecord(t), wire: map[string]Object{}, shut: map[string]string{}, uploads: map[string]*sim.File{},
 		handlers: map[string]http.HandlerFunc{}, calls: map[string]int{}, tickets: map[string]bool{},
+		files: map[string]sim.File{}, accounts: map[string]Object{},
 		scopes: strings.Fields(`app_mentions:read chat:write channels:history groups:history im:history mpim:history
-			channels:read groups:read im:read mpim:read users:read files:read files:write`),
+			channels:read groups:read im:read mpim:read users:read usergroups:read files:read files:write`),
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /api/{method}", s.serveAPI)
 	mux.HandleFunc("GET /socket/{ticket}", s.serveSocket)
 	mux.HandleFunc("POST /upload/{file}", s.serveUpload)
+	mux.HandleFunc("GET /files/{file}", s.serveFile)
 	s.http = httptest.NewServer(mux)
 	t.Cleanup(func() {
 		s.http.CloseClientConnections()
@@ -86,7 +92,7 @@ func (s *Server) Config() string {
 // UserID implements sim.Platform.
 func (s *Server) UserID(person int) string { return fmt.Sprintf("U%08d", person) }
 
-// ChannelID returns Slack's id for a channel.
+// ChannelID implements sim.Platform.
 func (s *Server) ChannelID(channel int) string { return fmt.Sprintf("C%08d", channel) }
 
 // Record implements sim.Platform.

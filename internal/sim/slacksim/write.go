@@ -120,7 +120,7 @@ func (s *Server) completeUpload(args url.Values) reply {
 	delete(s.uploads, id)
 	c := readContent(args)
 	m := sim.Message{Channel: args.Get("channel_id"), Text: c.text, Files: []sim.File{*file}, Pinged: c.pings, Unfurled: c.links}
-	s.create(m, args.Get("thread_ts"), Object{"text": c.fields["text"], "files": []Object{{"id": id, "name": file.Name}}})
+	s.create(m, args.Get("thread_ts"), Object{"text": c.fields["text"], "files": []Object{{"id": id, "name": file.Name, "title": files[0]["title"]}}})
 	return ok(Object{"files": files})
 }
 

@@ -106,7 +106,7 @@ func (d *chatDecoder) decode(payload []byte) (bool, error) {
 	}
 	if usage := cmp.Or(chunk.Usage, chunk.Groq.Usage, choice.Usage); usage != nil && usage.Input+usage.Output > 0 {
 		// Gemini counts its thinking only in the total.
-		d.out.usage = Usage{usage.Input, max(usage.Details.Cached, usage.CacheHit, usage.Cached), max(usage.Output, usage.Total-usage.Input)}
+		d.out.usage = Usage{Input: usage.Input, Cached: max(usage.Details.Cached, usage.CacheHit, usage.Cached), Output: max(usage.Output, usage.Total-usage.Input)}
 	}
 	switch {
 	case present(choice.Error):

@@ -36,12 +36,12 @@ func TestProviders(t *testing.T) {
 		cut                       bool
 		next                      []string // in the next request
 	}{
-		{name: "llama.cpp text", stream: recording(t, "text.sse"), want: "Let me check.", usage: Usage{35, 0, 3}, cut: true},
-		{name: "llama.cpp call", stream: recording(t, "tools-auto.sse"), want: `Let me check.|get_weather {"city": "Paris"}`, usage: Usage{380, 2, 18},
+		{name: "llama.cpp text", stream: recording(t, "text.sse"), want: "Let me check.", usage: Usage{35, 0, 3, 0}, cut: true},
+		{name: "llama.cpp call", stream: recording(t, "tools-auto.sse"), want: `Let me check.|get_weather {"city": "Paris"}`, usage: Usage{380, 2, 18, 0},
 			next: []string{`"tool_call_id":"99gH6V42GbVEk336Fd5flEN54gx7ygen"`, `"max_tokens":8192`, "!temperature", "!reasoning", "!tool_choice"}},
-		{name: "llama.cpp cut call", stream: recording(t, "tools-truncated.sse"), want: `Let me check.|get_weather {"city": "Par`, usage: Usage{380, 379, 13}, cut: true,
+		{name: "llama.cpp cut call", stream: recording(t, "tools-truncated.sse"), want: `Let me check.|get_weather {"city": "Par`, usage: Usage{380, 379, 13, 0}, cut: true,
 			next: []string{`"arguments":"{}"`}},
-		{name: "OpenAI through a proxy", model: "gpt-6-luna", want: wantBoth, usage: Usage{9, 4, 2},
+		{name: "OpenAI through a proxy", model: "gpt-6-luna", want: wantBoth, usage: Usage{9, 4, 2, 0},
 			stream: sse(calls(`{"index":0,"id":"a","function":{"name":"get_weather","arguments":""}}`), calls(`{"index":1,"id":"b",`+rome+`}`),
 				calls(`{"index":0,"function":{"arguments":"{\"city\":\"Paris\"}"}}`), finish("tool_calls"),
 				`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":{"cached_tokens":4}}}`, "[DONE]"),
@@ -50,7 +50,7 @@ func TestProviders(t *testing.T) {
 		{name: "Azure", host: "x.openai.azure.com", want: "Hi", next: []string{"max_completion_tokens"},
 			stream: sse(`{"choices":[],"prompt_filter_results":[]}`, `{"choices":[{"content_filter_results":{}}]}`, delta(`"content":"Hi"`), finish("stop"))},
 		{name: "Anthropic", want: "|now {}", stream: sse(calls(`{"index":1,"id":"toolu_1","function":{"name":"now","arguments":""}}`), finish("tool_calls"))},
-		{name: "Gemini", model: "gemini-3.8-flash", want: wantBoth, usage: Usage{5, 0, 25},
+		{name: "Gemini", model: "gemini-3.8-flash", want: wantBoth, usage: Usage{5, 0, 25, 0},
 			stream: sse(calls(`{`+paris+`}`), calls(`{"extra_content":{"google":{"thought_signature":"SIG"}}}`), calls(`{"id":"",`+rome+`}`),
 				`{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":5,"completion_tokens":3,"total_tokens":30}}`),
 			next: []string{`Paris\"}"},"extra_content":{"google":{"thought_signature":"SIG"}}}`, `Rome\"}"}}]`, `"name":"get_weather"},{"role":"tool"`, "!skip_thought"}},
@@ -59,7 +59,7 @@ func TestProviders(t *testing.T) {
 		{name: "gateway, all at index 0", want: wantBoth, stream: sse(calls(`{"index":0,"id":"a",`+paris+`}`), calls(`{"index":0,"id":"b",`+rome+`}`), finish("tool_calls"))},
 		{name: "gateway, no ids", want: wantBoth, stream: sse(calls(`{"index":0,`+paris+`}`), calls(`{"index":0,`+rome+`}`), finish("tool_calls"))},
 		{name: "gateway, one id", want: wantBoth, stream: sse(calls(`{"index":0,"id":"a",`+paris+`},{"index":1,"id":"a",`+rome+`}`), finish("tool_calls"))},
-		{name: "DeepSeek", want: wantParis, usage: Usage{7, 6, 1},
+		{name: "DeepSeek", want: wantParis, usage: Usage{7, 6, 1, 0},
 			stream: strings.Repeat(": keep-alive\n\n", 500) + sse(delta(`"reasoning_content":"hm"`), delta(`"reasoning_content":"m"`), calls(`{"index":0,"id":"a",`+paris+`}`),
 				`{"choices":[{"finish_reason":"tool_calls"}],"usage":{"prompt_tokens":7,"completion_tokens":1,"prompt_cache_hit_tokens":6}}`),
 			next: []string{`"reasoning_content":"hmm"`, `"content":"Earlier.","reasoning_content":""`}},
@@ -67,7 +67,7 @@ func TestProviders(t *testing.T) {
 			next: []string{`"content":"Hi","reasoning_content":""`, "!hmm"}},
 		{name: "Qwen", want: wantParis, stream: sse(calls(`{"index":0,"id":"a","function":{"name":"get_weather","arguments":"{\"city\":"}}`),
 			calls(`{"index":0,"id":"","function":{"name":"","arguments":"\"Paris\"}"}}`), calls(`{"index":0,"id":"","function":{"arguments":null}}`), finish("tool_calls"))},
-		{name: "Kimi", model: "kimi-k3", want: wantParis, usage: Usage{8, 2, 3}, next: []string{`"tool_call_id":"functions.get_weather:0"`, `"reasoning_content":""`},
+		{name: "Kimi", model: "kimi-k3", want: wantParis, usage: Usage{8, 2, 3, 0}, next: []string{`"tool_call_id":"functions.get_weather:0"`, `"reasoning_content":""`},
 			stream: sse(calls(`{"index":0,"id":"functions.get_weather:0",`+paris+`}`), `{"choices":[{"finish_reason":"tool_calls","usage":{"prompt_tokens":8,"completion_tokens":3,"cached_tokens":2}}]}`)},
 		{name: "OpenRouter", model: "anthropic/claude-sonnet-5.5", want: wantParis,
 			stream: ": OPENROUTER PROCESSING\n\n" + sse(delta(`"reasoning":"a","reasoning_details":[{"type":"reasoning.text","index":0,"text":"a","signature":""}]`),
@@ -75,7 +75,7 @@ func TestProviders(t *testing.T) {
 				delta(`"reasoning":null,"reasoning_details":[{"type":"reasoning.text","index":0,"signature":"S"},{"type":"reasoning.encrypted","index":0,"data":"D"}]`),
 				calls(`{"index":0,"id":"a",`+paris+`}`), finish("tool_calls")),
 			next: []string{`"reasoning_details":[{"index":0,"signature":"S","text":"ab","type":"reasoning.text"},{"data":"D","index":0,"type":"reasoning.encrypted"}]`, `!"reasoning":`, `"cache_control":{"type":"ephemeral"}`}},
-		{name: "Groq", want: wantParis, usage: Usage{4, 0, 2}, next: []string{`"reasoning":"hmm"`, "!reasoning_content"},
+		{name: "Groq", want: wantParis, usage: Usage{4, 0, 2, 0}, next: []string{`"reasoning":"hmm"`, "!reasoning_content"},
 			stream: sse(delta(`"reasoning":"hmm"`), calls(`{"index":0,"id":"a",`+paris+`}`), `{"choices":[{"finish_reason":"tool_calls"}],"x_groq":{"usage":{"prompt_tokens":4,"completion_tokens":2}}}`)},
 		{name: "Mistral", host: "api.mistral.ai", want: "Hi" + wantBoth, next: []string{"!stream_options", "!hmm", `!"null"`},
 			stream: sse(delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hmm"}]},{"type":"text","text":"Hi"}]`),
@@ -83,7 +83,7 @@ func TestProviders(t *testing.T) {
 		{name: "LM Studio, call left in the text", want: "Wait." + wantParis,
 			stream: sse(delta(`"content":"Wait.\n<tool_call>\n{\"name\":\"get_weather\",\"arguments\":{\"city\":\"Paris\"}}\n</tool_call>"`), finish("stop"))},
 		{name: "vLLM without a reasoning parser", want: "Hi", stream: sse(delta(`"content":"hmm\n</thi"`), delta(`"content":"nk>\n\nHi"`), finish("stop"))},
-		{name: "not streamed", want: "Hi" + wantParis, usage: Usage{3, 0, 1},
+		{name: "not streamed", want: "Hi" + wantParis, usage: Usage{3, 0, 1, 0},
 			stream: "{\n \"error\": null,\n \"choices\": [{\"message\":{\"content\":\"Hi\",\"tool_calls\":[{\"id\":\"a\"," + paris + "}]},\n\"finish_reason\":\"tool_calls\"}],\"usage\":{\"prompt_tokens\":3,\"completion_tokens\":1}\n}"},
 		{name: "odd framing", want: "Hi", stream: "\uFEFFdata:" + delta(`"content":"Hi"`) + "\r\n\r\nevent: ping\r\ndata: ping\r\ndata:\r\n" +
 			`data: {"error":null,"choices":null}` + "\r\ndata: " + finish("stop")},
@@ -240,7 +240,7 @@ func TestResponsesSendsItemsBackWhileTheyHold(t *testing.T) {
 		modelsim.Reply{SSE: "event: error\n" + sse(`{"type":"error","code":"rate_limit_exceeded","message":"Slow"}`)},
 		modelsim.Reply{SSE: sse(events...)}, modelsim.Reply{Text: "Half", Truncated: true}))
 	reply := complete(t, c, question())
-	if brief(reply.Message) != "Wait.|calc {}" || reply.Usage != (Usage{9, 2, 3}) {
+	if brief(reply.Message) != "Wait.|calc {}" || reply.Usage != (Usage{9, 2, 3, 0}) {
 		t.Errorf("got %+v", reply)
 	}
 	if !complete(t, c, question(reply.Message)).Truncated {

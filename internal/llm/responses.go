@@ -109,7 +109,7 @@ func (d *responsesDecoder) decode(payload []byte) (bool, error) {
 		return false, refusal(0, nil, payload)
 	}
 	if usage := event.Response.Usage; usage.Input > 0 {
-		out.usage = Usage{usage.Input, usage.Details.Cached, usage.Output}
+		out.usage = Usage{Input: usage.Input, Cached: usage.Details.Cached, Output: usage.Output}
 	}
 	switch event.Type {
 	case "response.output_text.delta", "response.refusal.delta":

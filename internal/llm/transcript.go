@@ -78,6 +78,9 @@ type Reply struct {
 	// A cut goes well below the window, so that a caller which leaves them out from now on sends
 	// the same prefix for many requests, and the provider can cache it.
 	Omitted int
+	// Fullness is the estimated share of the main model's configured window that the request, less
+	// the omitted messages, and this reply fill. It can pass 1.
+	Fullness float64
 	// Usage adds up every attempt that the provider may bill, estimated where it reported none.
 	// It is set even when the request fails or is cancelled.
 	Usage Usage

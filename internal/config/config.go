@@ -2,6 +2,7 @@
 //
 // A new key is a field in this file, with its default in defaults.go and any rule for it in settle.go.
 // A field tagged config:"public" is shown to the model, and so takes nothing from the environment.
+// One tagged config:"id" holds ids, which may be written as numbers.
 package config
 
 import (
@@ -83,6 +84,7 @@ const (
 type Agent struct {
 	Prompt          string   `toml:"prompt" config:"public"` // empty: the built-in one
 	MaxSteps        int      `toml:"max_steps"`
+	Thinking        Thinking `toml:"thinking"`
 	MaxCallsPerStep int      `toml:"max_calls_per_step"`
 	CatchUp         Duration `toml:"catch_up"` // the age up to which missed questions are answered
 }
@@ -102,12 +104,41 @@ type Slack struct {
 type Discord struct {
 	Token  string `toml:"token"`   // without the "Bot " prefix once loaded
 	APIURL string `toml:"api_url"` // no trailing slash once loaded
+
+	Guilds           []string `toml:"guilds" config:"id"`            // the servers to serve; none: the first that the bot was ever in
+	ApprovalsChannel string   `toml:"approvals_channel" config:"id"` // a channel's id
+	// Groups is set if any list in the config names a role, so that roles must be looked up.
+	Groups bool `toml:"-"`
 }
 
 // Access says who may do what.
 type Access struct {
-	Admins access.List `toml:"admins"`
+	Admins   access.List   `toml:"admins" config:"id"`
+	Allow    access.List   `toml:"allow" config:"id"`    // who may ask
+	Deny     access.List   `toml:"deny" config:"id"`     // who may not, whatever else says so
+	Guests   access.List   `toml:"guests" config:"id"`   // the guests who count as members
+	Channels access.Places `toml:"channels" config:"id"` // where the bot answers; none: everywhere
 }
+
+// Profile is how the bot behaves in some places. Once loaded it is complete: what the file left
+// unset has been taken from the rest of the config. No place is in two profiles.
+type Profile struct {
+	Channels access.Places `toml:"channels" config:"id"`
+	Prompt   string        `toml:"prompt" config:"public"`
+	Model    Models        `toml:"model"`
+	Tools    []string      `toml:"tools"` // names, where * stands for any text; nil: all
+	Thinking Thinking      `toml:"thinking"`
+}
+
+// Thinking is how much a thinking message shows.
+type Thinking string
+
+// The amounts of thinking.
+const (
+	ShowAll   Thinking = "all" // thoughts, calls and the answer being written
+	ShowCalls Thinking = "calls"
+	ShowNone  Thinking = "none"
+)
 
 // Store says where conversations are kept, and for how long.
 type Store struct {
@@ -126,20 +157,69 @@ type Log struct {
 	Format string `toml:"format"` // text or json
 }
 
-// Limits bound what the bot spends. Each is at least 1.
+// Limits bound what the bot spends.
 type Limits struct {
 	ParallelTurns      int `toml:"parallel_turns"`
 	UserTurnsPerMinute int `toml:"user_turns_per_minute"`
 	UserDailyTokens    int `toml:"user_daily_tokens"`
 	DailyTokens        int `toml:"daily_tokens"`
+
+	// For these, 0 is no limit. Costs are in the currency of the prices.
+	ChannelDailyTokens int     `toml:"channel_daily_tokens"`
+	UserDailyCost      float64 `toml:"user_daily_cost"`
+	ChannelDailyCost   float64 `toml:"channel_daily_cost"`
+	DailyCost          float64 `toml:"daily_cost"`
 }
 
 // Tools configures the tools.
 type Tools struct {
-	Timeout        Duration            `toml:"timeout"`
-	MaxResultChars int                 `toml:"max_result_chars"`
-	Weather        Weather             `toml:"weather"`
-	HTTP           map[string]HTTPTool `toml:"http"`
+	Timeout        Duration             `toml:"timeout"`
+	MaxResultChars int                  `toml:"max_result_chars"`
+	Weather        Weather              `toml:"weather"`
+	HTTP           map[string]HTTPTool  `toml:"http"`
+	MaxFileMB      int                  `toml:"max_file_mb"` // of an attachment or a fetched page, in MiB
+	Fetch          Fetch                `toml:"fetch"`
+	Search         Search               `toml:"search"`
+	MCP            map[string]MCPServer `toml:"mcp"` // once loaded, with those of MCPFile
+	MCPFile        MCPFile              `toml:"mcp_file"`
+}
+
+// Fetch shapes fetch_url.
+type Fetch struct {
+	Domains []string `toml:"domains"` // whose links, subdomains' too, the model may make up; lower case once loaded
+}
+
+// Search is the service behind web_search, which is offered if one of these is set.
+type Search struct {
+	SearXNGURL string `toml:"searxng_url"` // no trailing slash once loaded
+	BraveKey   string `toml:"brave_key"`
+	BraveURL   string `toml:"brave_url"`
+}
+
+// MCPServer is a source of tools. It has a Command or a URL.
+type MCPServer struct {
+	Command string            `toml:"command"`
+	Args    []string          `toml:"args"`
+	Env     map[string]string `toml:"env"`
+	Dir     string            `toml:"dir"` // the config file's folder once loaded, unless it was given
+	URL     string            `toml:"url"`
+	Headers map[string]string `toml:"headers"`
+
+	// These hold the server's own names for its tools, where * stands for any text.
+	Tools  []string `toml:"tools"`  // those to offer; nil: all
+	Reads  []string `toml:"reads"`  // those that only read, whatever the server says
+	Writes []string `toml:"writes"` // those that write, whatever the server or Reads says
+
+	Timeout   Duration    `toml:"timeout"` // 0: that of all tools
+	Allow     access.List `toml:"allow" config:"id"`
+	Approvers access.List `toml:"approvers" config:"id"` // none: only its reads are offered
+}
+
+// MCPFile takes servers from the mcpServers JSON that other clients use.
+type MCPFile struct {
+	Path      string      `toml:"path"`
+	Allow     access.List `toml:"allow" config:"id"`
+	Approvers access.List `toml:"approvers" config:"id"`
 }
 
 // Weather points get_weather at Open-Meteo.
@@ -157,8 +237,8 @@ type HTTPTool struct {
 	Headers     map[string]string    `toml:"headers"`
 	Parameters  map[string]Parameter `toml:"parameters"`
 	Timeout     Duration             `toml:"timeout"` // 0: that of all tools
-	Allow       access.List          `toml:"allow"`
-	Approvers   access.List          `toml:"approvers"` // refused until there are approvals
+	Allow       access.List          `toml:"allow" config:"id"`
+	Approvers   access.List          `toml:"approvers" config:"id"` // never empty for a write, which is any method but GET; nil for a read
 }
 
 // Parameter is one argument of an HTTP tool.

@@ -13,6 +13,13 @@ type Platform interface {
 	Config() string
 	// UserID returns the platform's id for a person.
 	UserID(person int) string
+	// ChannelID returns the platform's id for a channel.
+	ChannelID(channel int) string
+	// SetGuest makes a person no full member: on Slack a guest, on Discord a stranger to the
+	// server, who can only send direct messages.
+	SetGuest(person int)
+	// SetGroup sets who is in the user group or role with that name.
+	SetGroup(name string, people ...int)
 	// Record returns the messages, and the faults and limits that apply to them.
 	Record() *Record
 
@@ -41,7 +48,8 @@ type Post struct {
 	Aside   bool     // mentions another person
 	Direct  bool     // is a direct message from Person
 	Bot     bool     // is written by another bot
-	Unheard bool     // enters the history, but raises no event
+	Files   []File
+	Unheard bool // enters the history, but raises no event
 }
 
 // Channels is how many channels the workspace has.
@@ -71,5 +79,6 @@ type Button struct{ Label, ID, Value string }
 // File is an attachment.
 type File struct {
 	Name string
+	Type string // the media type that its sender claims
 	Data []byte
 }

@@ -33,6 +33,8 @@ const (
 type channel struct {
 	id, name string
 	kind     int
+	guild    *guild // nil for direct messages
+	category string
 	parent   *channel // of a thread
 	denied   Permission
 	archived time.Time // zero while it is active
@@ -45,7 +47,7 @@ func (c *channel) allows(p Permission) bool {
 	if c.parent != nil {
 		c = c.parent
 	}
-	return c.denied&p == 0
+	return c.denied&p == 0 && (c.guild == nil || !c.guild.joined.IsZero())
 }
 
 func (c *channel) wire() Object {
@@ -53,8 +55,11 @@ func (c *channel) wire() Object {
 	if c.lastID != "" {
 		o["last_message_id"] = c.lastID
 	}
-	if c.kind != directChannel {
-		o["guild_id"], o["name"] = GuildID, c.name
+	if c.guild != nil {
+		o["guild_id"], o["name"] = c.guild.id, c.name
+	}
+	if c.category != "" {
+		o["parent_id"] = c.category
 	}
 	if c.parent != nil {
 		o["parent_id"] = c.parent.id
@@ -96,7 +101,7 @@ func (s *Server) ThreadName(root string) string {
 }
 
 func (s *Server) addThread(parent *channel, id, name string) *channel {
-	thread := &channel{id: id, name: name, kind: threadChannel, parent: parent}
+	thread := &channel{id: id, name: name, kind: threadChannel, guild: parent.guild, parent: parent}
 	s.channels[id] = thread
 	s.broadcast(guildsIntent, "THREAD_CREATE", thread.wire())
 	return thread
@@ -155,12 +160,12 @@ func (s *Server) typing(c call) reply {
 	return reply{status: http.StatusNoContent}
 }
 
-func (s *Server) guildChannels() []Object {
-	return s.list(func(c *channel) bool { return c.parent == nil && c.kind != directChannel })
+func (s *Server) guildChannels(g *guild) []Object {
+	return s.list(func(c *channel) bool { return c.guild == g && c.parent == nil })
 }
 
-func (s *Server) activeThreads() []Object {
-	return s.list(func(c *channel) bool { return c.parent != nil && c.archived.IsZero() && c.allows(View) })
+func (s *Server) activeThreads(g *guild) []Object {
+	return s.list(func(c *channel) bool { return c.guild == g && c.parent != nil && c.archived.IsZero() && c.allows(View) })
 }
 
 func (s *Server) archivedThreads(c call) reply {

@@ -233,14 +233,18 @@ func (s *Server) identify(sock *socket, l login) {
 	}
 	id, started := s.nextID(), &session{socket: sock, intents: l.Intents}
 	s.sessions[id] = started
+	guilds := []Object{}
+	for _, g := range s.joined() {
+		guilds = append(guilds, Object{"id": g.id, "unavailable": true})
+	}
 	started.dispatch("READY", Object{
 		"v": 9, "session_id": id, "resume_gateway_url": s.socketURL(resumePath), "user": user(BotID),
-		"application": Object{"id": BotID}, "guilds": []Object{{"id": GuildID, "unavailable": true}},
+		"application": Object{"id": BotID}, "guilds": guilds,
 	})
 	if l.Intents&guildsIntent != 0 {
-		started.dispatch("GUILD_CREATE", Object{
-			"id": GuildID, "name": "Simulated", "roles": roles(), "channels": s.guildChannels(), "threads": s.activeThreads(),
-		})
+		for _, g := range s.joined() {
+			started.dispatch("GUILD_CREATE", s.wireGuild(g))
+		}
 	}
 }
 

@@ -18,6 +18,8 @@ type message struct {
 	id, author, content string
 	channel             *channel
 	replyTo             string
+	forward             bool // its content and files are those of another message
+	notified            []string
 	flags               int
 	rows                []row
 	files               []sim.File
@@ -58,8 +60,8 @@ func (s *Server) erase(m *message) {
 func (s *Server) remove(m *message) {
 	s.erase(m)
 	event := Object{"id": m.id, "channel_id": m.channel.id}
-	if m.channel.kind != directChannel {
-		event["guild_id"] = GuildID
+	if g := m.channel.guild; g != nil {
+		event["guild_id"] = g.id
 	}
 	s.broadcast(m.intent(), "MESSAGE_DELETE", event)
 }
@@ -78,10 +80,10 @@ func (s *Server) announce(kind string, m *message) {
 			continue
 		}
 		event := s.wire(m, session.intents&contentIntent != 0)
-		if m.channel.kind != directChannel {
-			event["guild_id"] = GuildID
+		if g := m.channel.guild; g != nil {
+			event["guild_id"] = g.id
 			if event["webhook_id"] == nil {
-				event["member"] = Object{"roles": []string{}}
+				event["member"] = g.member(m.author)
 			}
 		}
 		session.dispatch(kind, event)
@@ -90,18 +92,19 @@ func (s *Server) announce(kind string, m *message) {
 
 // wire returns a message as a bot sees it, with or without the message-content intent.
 func (s *Server) wire(m *message, content bool) Object {
-	o := m.wire(content)
+	o := s.wireAlone(m, content)
 	if m.replyTo != "" {
 		o["referenced_message"] = nil
 		if to := s.messages[m.replyTo]; to != nil {
-			o["referenced_message"] = to.wire(content)
+			o["referenced_message"] = s.wireAlone(to, content)
 		}
 	}
 	return o
 }
 
-func (m *message) wire(content bool) Object {
-	users, roles, files := []Object{}, []string{}, []Object{}
+// wireAlone leaves out the message that m replies to.
+func (s *Server) wireAlone(m *message, content bool) Object {
+	users, roles := []Object{}, []string{}
 	for _, match := range mention.FindAllStringSubmatch(m.content, -1) {
 		if match[1] == "&" {
 			roles = append(roles, match[2])
@@ -109,16 +112,17 @@ func (m *message) wire(content bool) Object {
 			users = append(users, user(match[2]))
 		}
 	}
-	for _, f := range m.files {
-		files = append(files, Object{"id": m.id, "filename": f.Name, "size": len(f.Data)})
-	}
 	o := Object{
 		"id": m.id, "channel_id": m.channel.id, "type": 0, "author": user(m.author), "content": m.content,
 		"timestamp": time.UnixMilli(number(m.id)>>22 + epoch).UTC(), "flags": m.flags, "mentions": users,
-		"mention_roles": roles, "attachments": files, "embeds": []Object{}, "components": append([]row{}, m.rows...),
+		"mention_roles": roles, "attachments": s.attachments(m), "embeds": []Object{}, "components": append([]row{}, m.rows...),
 	}
 	if m.replyTo != "" {
 		o["type"], o["message_reference"] = 19, Object{"type": 0, "message_id": m.replyTo}
+	}
+	if m.forward {
+		o["message_reference"], o["message_snapshots"] = Object{"type": 1}, []Object{{"message": Object{"content": m.content, "attachments": o["attachments"]}}}
+		o["content"], o["attachments"] = "", []Object{}
 	}
 	maps.Copy(o, m.fields)
 	users, _ = o["mentions"].([]Object)

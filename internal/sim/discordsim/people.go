@@ -16,20 +16,26 @@ const bystander = 99
 func (s *Server) Say(p sim.Post) sim.Message { return s.SayWith(p, nil) }
 
 // SayWith is Say with fields laid over the message's JSON, such as embeds or a webhook's id.
-func (s *Server) SayWith(p sim.Post, fields Object) sim.Message { return s.say(p, "", fields) }
+func (s *Server) SayWith(p sim.Post, fields Object) sim.Message {
+	return s.say(p, &message{fields: fields})
+}
+
+// Forward is Say as the forwarding of a message with that text and those files.
+func (s *Server) Forward(p sim.Post) sim.Message { return s.say(p, &message{forward: true}) }
 
 // Reply is Say as a reply to a message, with its author pinged or not.
 func (s *Server) Reply(to sim.Message, ping bool, p sim.Post) sim.Message {
+	m := &message{replyTo: to.ID}
 	if ping {
-		return s.say(p, to.ID, Object{"mentions": []Object{user(to.Author)}})
+		m.fields = Object{"mentions": []Object{user(to.Author)}}
 	}
-	return s.say(p, to.ID, nil)
+	return s.say(p, m)
 }
 
-func (s *Server) say(p sim.Post, replyTo string, fields Object) sim.Message {
+func (s *Server) say(p sim.Post, m *message) sim.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m := &message{author: s.UserID(p.Person), content: p.Text, replyTo: replyTo, fields: fields}
+	m.author, m.content, m.files = s.UserID(p.Person), p.Text, p.Files
 	if p.Bot {
 		m.author = otherBotID
 	}
@@ -43,7 +49,7 @@ func (s *Server) say(p sim.Post, replyTo string, fields Object) sim.Message {
 	if m.id = s.nextID(); m.channel.kind == forumChannel {
 		m.channel = s.addThread(m.channel, m.id, "a post")
 	}
-	stored := s.add(m, sim.Message{Text: p.Text})
+	stored := s.add(m, sim.Message{Text: p.Text, Files: p.Files})
 	if !p.Unheard {
 		s.announce("MESSAGE_CREATE", m)
 	}
@@ -116,10 +122,12 @@ func (s *Server) Press(person int, on sim.Message, label string) {
 		"channel_id": on.Channel, "channel": m.channel.wire(), "message": s.wire(m, true),
 		"data": Object{"custom_id": on.Buttons[i].ID, "component_type": 2},
 	}
-	if m.channel.kind == directChannel {
+	if g := m.channel.guild; g == nil {
 		event["user"] = actor
 	} else {
-		event["guild_id"], event["member"] = GuildID, Object{"user": actor, "roles": []string{}}
+		member := g.member(s.UserID(person))
+		member["user"] = actor
+		event["guild_id"], event["member"] = g.id, member
 	}
 	s.broadcast(0, "INTERACTION_CREATE", event)
 }

@@ -18,6 +18,7 @@ type call struct {
 	*http.Request
 	body    body
 	files   []sim.File
+	guild   *guild
 	channel *channel
 	message *message // nil if the channel has no such message
 }

@@ -38,9 +38,10 @@ func (s *Server) routes() http.Handler {
 		{"GET /gateway/bot", "", s.gatewayBot},
 		{"GET /applications/@me", "", s.application},
 		{"GET /users/@me", "", func(call) reply { return ok(user(BotID)) }},
-		{"GET /guilds/{guild}/roles", "", func(call) reply { return ok(roles()) }},
-		{"GET /guilds/{guild}/channels", "", func(call) reply { return ok(s.guildChannels()) }},
-		{"GET /guilds/{guild}/threads/active", "", func(call) reply { return ok(Object{"threads": s.activeThreads()}) }},
+		{"GET /guilds/{guild}/roles", "", func(c call) reply { return ok(c.guild.wireRoles()) }},
+		{"GET /guilds/{guild}/members/{user}", "", s.getMember},
+		{"GET /guilds/{guild}/channels", "", func(c call) reply { return ok(s.guildChannels(c.guild)) }},
+		{"GET /guilds/{guild}/threads/active", "", func(c call) reply { return ok(Object{"threads": s.activeThreads(c.guild)}) }},
 		{"GET /channels/{channel}", "", func(c call) reply { return ok(c.channel.wire()) }},
 		{"PATCH /channels/{channel}", "", s.editChannel},
 		{"POST /channels/{channel}/typing", "", s.typing},
@@ -55,6 +56,7 @@ func (s *Server) routes() http.Handler {
 	} {
 		mux.HandleFunc(strings.Replace(r.pattern, " ", " "+apiPrefix, 1), func(w http.ResponseWriter, req *http.Request) { s.serve(r, w, req) })
 	}
+	mux.HandleFunc("GET /attachments/{message}/{index}", s.serveFile)
 	mux.HandleFunc(gatewayPath, s.serveSocket)
 	mux.HandleFunc(resumePath, s.serveSocket)
 	mux.HandleFunc("/", func(w http.ResponseWriter, req *http.Request) {
@@ -64,14 +66,23 @@ func (s *Server) routes() http.Handler {
 	return mux
 }
 
+func (s *Server) currentSettings() Settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings
+}
+
+func (s *Server) intercepted(w http.ResponseWriter, req *http.Request) bool {
+	intercept := s.currentSettings().Intercept
+	return intercept != nil && intercept(w, req)
+}
+
 func (s *Server) serve(r route, w http.ResponseWriter, req *http.Request) {
-	var settings Settings
-	s.locked(func() { settings = s.settings })
-	if settings.Intercept != nil && settings.Intercept(w, req) {
+	if s.intercepted(w, req) {
 		return
 	}
 	c, fault := call{Request: req}, sim.None
-	res := s.admit(r, &c, settings.Token, w.Header())
+	res := s.admit(r, &c, s.currentSettings().Token, w.Header())
 	if res.status == 0 && r.verb != "" {
 		fault, res = s.fate(r.verb, c, w.Header())
 	}
@@ -130,8 +141,10 @@ func (s *Server) fate(verb sim.Verb, c call, h http.Header) (sim.Fault, reply) {
 }
 
 func (s *Server) handle(r route, c call) reply {
-	if id := c.PathValue("guild"); id != "" && id != GuildID {
-		return failure(http.StatusNotFound, 10004, "Unknown Guild")
+	if id := c.PathValue("guild"); id != "" {
+		if c.guild = s.guild(id); c.guild == nil || c.guild.joined.IsZero() {
+			return failure(http.StatusNotFound, 10004, "Unknown Guild")
+		}
 	}
 	if id := c.PathValue("channel"); id != "" {
 		if c.channel = s.channels[id]; c.channel == nil {

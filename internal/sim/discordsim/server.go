@@ -1,4 +1,4 @@
-// Package discordsim is a Discord on loopback: the gateway and the REST API of one server, with
+// Package discordsim is a Discord on loopback: the gateway and the REST API of two servers, with
 // the limits and the failures that a bot meets on the real one.
 package discordsim
 
@@ -22,10 +22,14 @@ const (
 	RoleID  = "500000000000000003"
 )
 
-// Forum and Voice are the numbers of two more channels, for sim.Post.Channel.
+// OtherGuildID is a second server, which the bot is not in before Join.
+const OtherGuildID = "500000000000000004"
+
+// The numbers of more channels, for sim.Post.Channel.
 const (
 	Forum = sim.Channels + iota
 	Voice
+	Elsewhere // the other server's only channel
 )
 
 const (
@@ -49,6 +53,8 @@ type Server struct {
 	settings     Settings
 	stats        Stats
 	lastID       int64
+	signature    int // of the links that are valid
+	guilds       []*guild
 	channels     map[string]*channel
 	messages     map[string]*message // those that are not deleted
 	nonces       map[string]string   // to message ids
@@ -68,7 +74,7 @@ type Settings struct {
 	IdentifyReset  time.Duration // until they are topped up
 	Backdate       time.Duration // how long ago new messages seem written; it may only shrink
 	Handshakes     []Handshake   // what the next connections meet, one each
-	// Intercept sees each REST request first, and returns true if it has answered it.
+	// Intercept sees each REST request and download first, and returns true if it has answered it.
 	Intercept func(http.ResponseWriter, *http.Request) bool
 }
 
@@ -94,10 +100,13 @@ func New(t testing.TB) *Server {
 		channels: map[string]*channel{}, messages: map[string]*message{}, nonces: map[string]string{},
 		interactions: map[string]*interaction{}, sockets: map[*socket]bool{}, sessions: map[string]*session{},
 	}
+	home, other := &guild{id: GuildID, joined: time.Now(), strangers: map[string]bool{}}, &guild{id: OtherGuildID}
+	s.guilds = []*guild{home, other}
 	kinds := map[int]int{Forum: forumChannel, Voice: voiceChannel}
-	for n := range Voice + 1 {
-		s.channels[ChannelID(n)] = &channel{id: ChannelID(n), kind: kinds[n], name: fmt.Sprint("channel", n)}
+	for n := range Elsewhere + 1 {
+		s.channels[ChannelID(n)] = &channel{id: ChannelID(n), kind: kinds[n], name: fmt.Sprint("channel", n), guild: home}
 	}
+	s.channels[ChannelID(Elsewhere)].guild = other
 	s.http = httptest.NewServer(s.routes())
 	t.Cleanup(s.close)
 	return s
@@ -122,6 +131,9 @@ func (s *Server) Record() *sim.Record { return s.record }
 
 // UserID implements sim.Platform.
 func (s *Server) UserID(person int) string { return strconv.Itoa(firstPerson + person) }
+
+// ChannelID implements sim.Platform.
+func (s *Server) ChannelID(channel int) string { return ChannelID(channel) }
 
 // URL returns the address that stands in for https://discord.com.
 func (s *Server) URL() string { return s.http.URL }
@@ -164,11 +176,4 @@ func user(id string) Object {
 		return Object{"id": id, "username": "otherbot", "bot": true}
 	}
 	return Object{"id": id, "username": fmt.Sprint("person", number(id)-firstPerson), "global_name": nil}
-}
-
-func roles() []Object {
-	return []Object{
-		{"id": GuildID, "name": "@everyone", "permissions": "309237763072"},
-		{"id": RoleID, "name": "bobbin", "managed": true, "permissions": "309237763072", "tags": Object{"bot_id": BotID}},
-	}
 }

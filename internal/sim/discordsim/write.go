@@ -64,7 +64,7 @@ func (s *Server) editMessage(c call) reply {
 		return refusal
 	}
 	*c.message = edited
-	s.record.Change(edited.id, func(seen *sim.Message) { edited.show(seen, c.body.AllowedMentions) })
+	s.record.Change(edited.id, func(seen *sim.Message) { c.message.show(seen, c.body.AllowedMentions) })
 	s.announce("MESSAGE_UPDATE", c.message)
 	return ok(s.wire(c.message, true))
 }
@@ -146,7 +146,8 @@ func (m *message) show(seen *sim.Message, allowed *allowedMentions) {
 		seen.Unfurled = seen.Unfurled || t[0] == 'h' && m.flags&suppressEmbeds == 0
 		return " "
 	})
-	seen.Pinged = seen.Pinged || allowed.ping(prose, m.replyTo != "")
+	m.notified = append(m.notified, allowed.notified(prose, m.replyTo != "")...)
+	seen.Pinged = len(m.notified) > 0
 }
 
 // shown drops the backslashes that Discord does not show.
@@ -161,8 +162,8 @@ type allowedMentions struct {
 	RepliedUser bool     `json:"replied_user"`
 }
 
-// ping tells whether prose notifies anyone. With no explicit list, every mention does.
-func (a *allowedMentions) ping(prose string, isReply bool) bool {
+// notified returns whom prose notifies: ids, "everyone" and "replied". With no explicit list, every mention does.
+func (a *allowedMentions) notified(prose string, isReply bool) (whom []string) {
 	if a == nil || a.Parse == nil {
 		a = &allowedMentions{Parse: []string{"everyone", "users", "roles"}, RepliedUser: true}
 	}
@@ -172,9 +173,21 @@ func (a *allowedMentions) ping(prose string, isReply bool) bool {
 			kind, ids = "roles", a.Roles
 		}
 		if slices.Contains(a.Parse, kind) || slices.Contains(ids, match[2]) {
-			return true
+			whom = append(whom, match[2])
 		}
 	}
-	everyone := strings.Contains(prose, "@everyone") || strings.Contains(prose, "@here")
-	return everyone && slices.Contains(a.Parse, "everyone") || isReply && a.RepliedUser
+	if (strings.Contains(prose, "@everyone") || strings.Contains(prose, "@here")) && slices.Contains(a.Parse, "everyone") {
+		whom = append(whom, "everyone")
+	}
+	if isReply && a.RepliedUser {
+		whom = append(whom, "replied")
+	}
+	return whom
+}
+
+// Notified returns whom one of the bot's messages has notified, in any revision.
+func (s *Server) Notified(m sim.Message) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.messages[m.ID].notified)
 }

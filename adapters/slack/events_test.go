@@ -3,6 +3,7 @@ package slack
 import (
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ func TestAMentionIsTheSameEventBothTimes(t *testing.T) {
 		Kind: chat.Said, Thread: threadOf(q), ID: chat.MessageID(q.ID), Alias: "abc",
 		Author: chat.Person{ID: w.UserID(7)}, Time: timeOf(q.ID), Text: q.Text, Addressed: true,
 	}
-	if got := w.settle(); !slices.Equal(got, []chat.Event{want, want}) || q.Created.Sub(want.Time).Abs() > time.Minute {
+	if got := w.settle(); !reflect.DeepEqual(got, []chat.Event{want, want}) || q.Created.Sub(want.Time).Abs() > time.Minute {
 		t.Errorf("got %+v, want twice %+v", got, want)
 	}
 }
@@ -70,7 +71,7 @@ func TestText(t *testing.T) {
 		{object{"text": "sum", "blocks": table}, "sum\n| city | °C |\n| <北京> | 21 |", false, false},
 		{object{"text": "see", "attachments": []object{{"from_url": "u", "text": "preview"}}}, "see", false, false},
 		{object{"text": "see", "attachments": []object{{"from_url": "u", "is_share": true, "text": botMention}}}, "see\n@U0000BOT", false, false},
-		{object{"text": "look", "subtype": "file_share", "files": []object{{"name": "a.png"}}}, "look\n[attached, not read: a.png]", false, false},
+		{object{"text": "look", "subtype": "file_share", "files": []object{{"name": "a.png"}}}, "look", false, false},
 		{object{"text": "all", "subtype": "thread_broadcast"}, "all", false, false},
 		{object{"text": "Alert", "bot_id": "B1", "blocks": section}, "disk full\ndb1", false, false},
 		{object{"subtype": "bot_message", "user": nil, "bot_id": "B1", "attachments": []object{

@@ -3,6 +3,7 @@ package slack
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -140,7 +141,7 @@ func TestResolveDoesNotWait(t *testing.T) {
 			w := newWorkspace(t)
 			w.Handle("users.info", handler)
 			e, start := chat.Event{Author: chat.Person{ID: w.UserID(1)}, Text: "@" + w.UserID(2)}, time.Now()
-			if got := w.bot.Resolve(t.Context(), e); got != e || time.Since(start) > callTimeout/2 {
+			if got := w.bot.Resolve(t.Context(), e); !reflect.DeepEqual(got, e) || time.Since(start) > callTimeout/2 {
 				t.Errorf("got %+v after %s", got, time.Since(start))
 			}
 		})

@@ -32,13 +32,18 @@ func TestAWrongSetUpEndsWithItsFix(t *testing.T) {
 		spoil func(*workspace, *config.Slack)
 		want  string
 	}{
-		"wrong bot token": {func(_ *workspace, c *config.Slack) { c.BotToken = "xoxb-wrong" }, "invalid_auth.*SLACK_BOT_TOKEN"},
-		"wrong app token": {func(_ *workspace, c *config.Slack) { c.AppToken = "xapp-wrong" }, "invalid_auth.*SLACK_APP_TOKEN"},
-		"swapped":         {func(_ *workspace, c *config.Slack) { c.BotToken, c.AppToken = c.AppToken, c.BotToken }, "SLACK_BOT_TOKEN"},
-		"two bot tokens":  {func(_ *workspace, c *config.Slack) { c.AppToken = c.BotToken }, "not_allowed_token_type.*SLACK_APP_TOKEN"},
-		"wrong address":   {func(_ *workspace, c *config.Slack) { c.APIURL += "v2/" }, "slack.api_url"},
-		"cannot write":    {func(w *workspace, _ *config.Slack) { w.Withhold("chat:write") }, "chat:write.*reinstall"},
-		"cannot hear":     {func(w *workspace, _ *config.Slack) { w.Withhold("app_mentions:read", "channels:history") }, "app_mentions:read"},
+		"wrong bot token":   {func(_ *workspace, c *config.Slack) { c.BotToken = "xoxb-wrong" }, "invalid_auth.*SLACK_BOT_TOKEN"},
+		"wrong app token":   {func(_ *workspace, c *config.Slack) { c.AppToken = "xapp-wrong" }, "invalid_auth.*SLACK_APP_TOKEN"},
+		"swapped":           {func(_ *workspace, c *config.Slack) { c.BotToken, c.AppToken = c.AppToken, c.BotToken }, "SLACK_BOT_TOKEN"},
+		"two bot tokens":    {func(_ *workspace, c *config.Slack) { c.AppToken = c.BotToken }, "not_allowed_token_type.*SLACK_APP_TOKEN"},
+		"wrong address":     {func(_ *workspace, c *config.Slack) { c.APIURL += "v2/" }, "slack.api_url"},
+		"cannot write":      {func(w *workspace, _ *config.Slack) { w.Withhold("chat:write") }, "chat:write.*reinstall"},
+		"cannot hear":       {func(w *workspace, _ *config.Slack) { w.Withhold("app_mentions:read", "channels:history") }, "app_mentions:read"},
+		"cannot see people": {func(w *workspace, _ *config.Slack) { w.Withhold("users:read") }, "users:read.*reinstall"},
+		"cannot see groups": {func(w *workspace, c *config.Slack) {
+			withGroups(c)
+			w.Withhold(groupsScope)
+		}, "usergroups:read.*reinstall"},
 		"app token scope": {func(w *workspace, _ *config.Slack) { w.Handle(open, slacksim.Fail("missing_scope")) }, "connections:write"},
 		"person's token": {func(w *workspace, _ *config.Slack) {
 			w.Handle("auth.test", replyWith(`{"ok":true,"user_id":"U1"}`))
@@ -59,7 +64,7 @@ func TestAWrongSetUpEndsWithItsFix(t *testing.T) {
 
 func TestLesserScopesOnlyWarn(t *testing.T) {
 	w := newWorkspace(t)
-	w.Withhold("files:write", "im:read")
+	w.Withhold("files:write", "im:read", groupsScope)
 	w.start()
 	if w.logs.count("im:read, files:write") != 1 {
 		t.Error("no warning names the scopes")

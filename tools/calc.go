@@ -11,12 +11,14 @@ type calcArguments struct {
 }
 
 func newCalc() Tool {
-	return define("calc", "Evaluate arithmetic exactly, with big numbers and the usual functions.",
-		func(_ context.Context, args calcArguments) (Result, error) {
+	tool := define("calc", "Evaluate arithmetic exactly, with big numbers and the usual functions.",
+		func(_ context.Context, _ Call, args calcArguments) (Result, error) {
 			value, err := calc.Evaluate(args.Expression)
 			if err != nil {
 				return failure("Cannot calculate: %v.", err), nil
 			}
 			return Result{Text: value}, nil
 		})
+	tool.Parrots = true
+	return tool
 }

@@ -1,85 +1,105 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"runtime/debug"
-	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"bobbin/internal/chat"
+	"bobbin/internal/access"
 	"bobbin/internal/config"
 	"bobbin/internal/llm"
 	"bobbin/internal/pace"
 )
 
-const retryPause = 200 * time.Millisecond
-
-// validName is what every provider accepts.
-var validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+const (
+	retryPause = 200 * time.Millisecond
+	maxOffer   = 128 // the most tools that providers take in one request
+)
 
 // Registry runs tools within their guards. It is safe for concurrent use.
 type Registry struct {
-	entries  []entry // sorted by name, so that a provider can cache the requests' prefix
+	timeout  time.Duration
 	maxChars int
 	redact   func(string) string
 	log      *slog.Logger
-}
 
-type entry struct {
-	Tool
-	schema schema
+	setting sync.Mutex // orders the replacements of catalog
+	catalog atomic.Pointer[catalog]
+	crowded sync.Once
 }
 
 // NewRegistry returns a registry of tools. Everything that they return passes through redact.
 func NewRegistry(cfg config.Tools, redact func(string) string, log *slog.Logger, tools ...Tool) (*Registry, error) {
-	r := &Registry{maxChars: cfg.MaxResultChars, redact: redact, log: log}
-	for _, tool := range tools {
-		if !validName.MatchString(tool.Name) {
-			return nil, fmt.Errorf("tool %q: a name is a letter and then up to 63 letters, digits, _ or -", tool.Name)
-		}
-		if _, taken := r.find(tool.Name); taken {
-			return nil, fmt.Errorf("two tools are called %q: rename one", tool.Name)
-		}
-		schema, err := compile(tool.Schema)
-		if err != nil {
-			return nil, fmt.Errorf("tool %q: %w", tool.Name, err)
-		}
-		tool.Timeout = cmp.Or(tool.Timeout, cfg.Timeout.Duration)
-		r.entries = append(r.entries, entry{tool, schema})
+	r := &Registry{timeout: cfg.Timeout.Duration, maxChars: cfg.MaxResultChars, redact: redact, log: log}
+	r.catalog.Store(&catalog{})
+	if err := r.Set("", tools); err != nil {
+		return nil, err
 	}
-	slices.SortFunc(r.entries, func(a, b entry) int { return strings.Compare(a.Name, b.Name) })
 	return r, nil
 }
 
-// Offer describes the tools that asker may use, sorted by name.
-func (r *Registry) Offer(asker chat.Person) []llm.Tool {
-	offer := make([]llm.Tool, 0, len(r.entries))
-	for _, e := range r.entries {
-		if e.Allow.Has(asker) {
-			offer = append(offer, llm.Tool{Name: e.Name, Description: e.Description, Schema: e.schema.offered})
+// Set replaces the tools of a source, whose name is not empty. A tool that is malformed, or whose
+// name is taken, is skipped and named in the error; the rest are set. Calls under way go on.
+func (r *Registry) Set(source string, tools []Tool) error {
+	r.setting.Lock()
+	defer r.setting.Unlock()
+	next, err := r.catalog.Load().with(source, tools, r.timeout)
+	r.catalog.Store(next)
+	return err
+}
+
+// Offer describes the tools that u may use, at most 128: first those given to NewRegistry, and
+// then the others by name.
+func (r *Registry) Offer(u User) []llm.Tool {
+	all := r.catalog.Load().ordered
+	offer := make([]llm.Tool, 0, min(len(all), maxOffer))
+	for _, e := range all {
+		if !u.mayUse(e) {
+			continue
 		}
+		if len(offer) == maxOffer {
+			r.crowded.Do(func() {
+				r.log.Warn("there are more tools than a model takes; narrow them with tools = [...] for an MCP server or a profile",
+					"offered", maxOffer, "first_left_out", e.Name)
+			})
+			break
+		}
+		offer = append(offer, llm.Tool{Name: e.Name, Description: e.Description, Schema: e.schema.offered})
 	}
 	return offer
 }
 
-// Writes tells whether name is a tool with side effects.
-func (r *Registry) Writes(name string) bool {
-	e, _ := r.find(name)
-	return e.Writes
+// Approvers returns a tool's approvers as configured. They are needed only for a write that
+// nothing but the lack of approval would keep from running.
+func (r *Registry) Approvers(name string, call Call) (approvers access.List, needed bool) {
+	e, _, err := r.admit(name, call)
+	if err != nil || !e.Writes {
+		return nil, false
+	}
+	return e.Approvers, true
+}
+
+// Parrots tells whether name is a tool whose results are the model's own words.
+func (r *Registry) Parrots(name string) bool {
+	e := r.catalog.Load().named[name]
+	return e != nil && e.Parrots
 }
 
 // Run calls a tool. Whatever goes wrong becomes a failed result that tells the model what to
 // correct. The text is valid UTF-8, free of secrets, bounded and never empty.
 func (r *Registry) Run(ctx context.Context, name string, call Call) Result {
 	result := r.run(ctx, name, call)
+	if result.fix != "" {
+		r.log.Error("a tool is not set up correctly", "tool", name, "fix", result.fix)
+	}
 	// Redaction comes first: a secret that the cut had halved would not be recognised.
 	result.Text = trim(r.redact(strings.ToValidUTF8(result.Text, "\uFFFD")), r.maxChars)
 	if strings.TrimSpace(result.Text) == "" {
@@ -91,17 +111,28 @@ func (r *Registry) Run(ctx context.Context, name string, call Call) Result {
 	return result
 }
 
+// admit returns the tool and the arguments to give it, or else what to tell the model.
+func (r *Registry) admit(name string, call Call) (*entry, json.RawMessage, error) {
+	e := r.catalog.Load().named[name]
+	if e == nil || !call.Asker.mayUse(e) {
+		return nil, nil, r.unknown(name, call.Asker) // one wording, so that nobody learns of others' tools
+	}
+	arguments, err := e.schema.accept(call.Arguments)
+	if err != nil {
+		return nil, nil, lasting(fmt.Sprintf("Invalid arguments: %v. Call %s again with a JSON object that matches %s", err, name, e.schema.offered))
+	}
+	return e, arguments, nil
+}
+
 func (r *Registry) run(ctx context.Context, name string, call Call) Result {
-	e, found := r.find(name)
-	if !found || !e.Allow.Has(call.Asker) {
-		return r.unknown(name, call.Asker) // one wording, so that nobody learns of others' tools
+	e, arguments, err := r.admit(name, call)
+	if err != nil {
+		return failure("%v", err)
 	}
-	if len(bytes.TrimSpace(call.Arguments)) == 0 {
-		call.Arguments = json.RawMessage("{}")
+	if e.Writes && !call.Approved {
+		return failure("%s did not run, since nobody approved it.", name)
 	}
-	if err := e.schema.check(call.Arguments); err != nil {
-		return failure("Invalid arguments: %v. Call %s again with a JSON object that matches %s", err, name, e.schema.offered)
-	}
+	call.Arguments = arguments
 	result, err := r.attempt(ctx, e.Tool, call)
 	if err != nil && !e.Writes && pace.Sleep(ctx, retryPause) == nil {
 		result, err = r.attempt(ctx, e.Tool, call)
@@ -161,29 +192,18 @@ func unfinished(tool Tool, cause error) Result {
 	return failure("%s failed: %v", tool.Name, cause)
 }
 
-func (r *Registry) unknown(name string, asker chat.Person) Result {
+func (r *Registry) unknown(name string, asker User) error {
 	var names []string
 	for _, tool := range r.Offer(asker) {
 		names = append(names, tool.Name)
 	}
-	return failure("No tool called %q is available. Available tools: %s.", name, cmp.Or(strings.Join(names, ", "), "none"))
-}
-
-func (r *Registry) find(name string) (entry, bool) {
-	if i := slices.IndexFunc(r.entries, func(e entry) bool { return e.Name == name }); i >= 0 {
-		return r.entries[i], true
-	}
-	return entry{}, false
+	return lasting(fmt.Sprintf("No tool called %q is available. Available tools: %s.", name, cmp.Or(strings.Join(names, ", "), "none")))
 }
 
 // trim keeps the first limit characters of text, and says so if there were more.
 func trim(text string, limit int) string {
-	count := 0
-	for i := range text {
-		if count == limit {
-			return fmt.Sprintf("%s\n[Truncated: only the first %d characters are shown.]", text[:i], limit)
-		}
-		count++
+	if kept := head(text, limit); len(kept) < len(text) {
+		return fmt.Sprintf("%s\n[Truncated: only the first %d characters are shown.]", kept, limit)
 	}
 	return text
 }

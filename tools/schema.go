@@ -1,9 +1,12 @@
 package tools
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -23,7 +26,7 @@ func compile(s *jsonschema.Schema) (schema, error) {
 	if err != nil {
 		return schema{}, fmt.Errorf("reading its schema: %w", err)
 	}
-	// Gemini has refused additionalProperties, which check still enforces, and OpenAI wants
+	// Gemini has refused additionalProperties, which accept still enforces, and OpenAI wants
 	// properties even where there are none.
 	root := *s
 	root.AdditionalProperties = nil
@@ -37,13 +40,38 @@ func compile(s *jsonschema.Schema) (schema, error) {
 	return schema{offered, resolved}, nil
 }
 
-func (s schema) check(arguments json.RawMessage) error {
+// accept checks arguments, and returns them as the tool should see them.
+func (s schema) accept(arguments json.RawMessage) (json.RawMessage, error) {
+	arguments = s.tidy(arguments)
 	var value any
 	if err := json.Unmarshal(arguments, &value); err != nil {
-		return fmt.Errorf("not valid JSON (%w)", err)
+		return nil, fmt.Errorf("not valid JSON (%w)", err)
 	}
 	if err := s.resolved.Validate(value); err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
 	}
-	return nil
+	return arguments, nil
+}
+
+// tidy mends two habits of models: sending nothing for no arguments, and null for one that they
+// leave out. A null stays where the schema names it, since there it may mean "clear this".
+func (s schema) tidy(arguments json.RawMessage) json.RawMessage {
+	if len(bytes.TrimSpace(arguments)) == 0 {
+		return json.RawMessage("{}")
+	}
+	var fields map[string]json.RawMessage
+	if !bytes.Contains(arguments, []byte("null")) || json.Unmarshal(arguments, &fields) != nil {
+		return arguments
+	}
+	root := s.resolved.Schema()
+	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool {
+		return string(value) == "null" && !slices.Contains(root.Required, name) && !nullable(root.Properties[name])
+	})
+	tidied, _ := json.Marshal(fields) // they were just read as JSON
+	return tidied
+}
+
+func nullable(s *jsonschema.Schema) bool {
+	return s != nil && (s.Type == "null" || slices.Contains(s.Types, "null") ||
+		slices.ContainsFunc(s.AnyOf, nullable) || slices.ContainsFunc(s.OneOf, nullable))
 }

@@ -12,14 +12,17 @@ import (
 
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
+	"bobbin/internal/links"
 )
 
 // Tool is one thing that the model may call.
 type Tool struct {
 	Name, Description string
 	Schema            *jsonschema.Schema // of the arguments, with an object at its root
-	Writes            bool               // has side effects, so is never retried
+	Writes            bool               // has side effects, so needs approval and is never retried
+	Parrots           bool               // its results are the model's own words, so vouch for no link
 	Allow             access.List
+	Approvers         access.List   // of a write
 	Timeout           time.Duration // of one attempt; 0 is the registry's
 
 	// Run is given arguments that match Schema. It returns an error for a failure that a second
@@ -30,9 +33,19 @@ type Tool struct {
 
 // Call is one use of a tool.
 type Call struct {
-	Arguments json.RawMessage
-	Asker     chat.Person
-	Thread    chat.Thread
+	Arguments    json.RawMessage
+	Asker        User
+	Thread       chat.Thread
+	Approved     bool // without it no write runs
+	Conversation Conversation
+}
+
+// Conversation is what a tool may learn of the thread that it runs in.
+type Conversation interface {
+	// Texts returns all that was written in the thread, oldest first, this call's own arguments included.
+	Texts(ctx context.Context) ([]links.Text, error)
+	// File returns an attachment's whole text. The error is for the model.
+	File(ctx context.Context, name string) (text string, err error)
 }
 
 // Result is what the model observes.
@@ -40,6 +53,8 @@ type Result struct {
 	Text   string
 	Failed bool
 	Credit string // Markdown that must be shown with any answer that used this result
+
+	fix string // for the log: what the operator must change
 }
 
 func failure(format string, args ...any) Result {
@@ -60,7 +75,7 @@ func conclude(text string, err error) (Result, error) {
 }
 
 // define returns a read that everyone may use, with its schema derived from the struct A.
-func define[A any](name, description string, run func(context.Context, A) (Result, error)) Tool {
+func define[A any](name, description string, run func(context.Context, Call, A) (Result, error)) Tool {
 	schema, err := jsonschema.For[A](nil)
 	if err != nil {
 		panic(err) // A has a field that JSON cannot hold: a mistake in the code, not in any input
@@ -72,7 +87,7 @@ func define[A any](name, description string, run func(context.Context, A) (Resul
 			if err := json.Unmarshal(call.Arguments, &args); err != nil {
 				return failure("Invalid arguments: %v.", err), nil
 			}
-			return run(ctx, args)
+			return run(ctx, call, args)
 		},
 	}
 }

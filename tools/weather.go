@@ -40,7 +40,9 @@ func newWeather(cfg config.Weather, client *http.Client) (Tool, error) {
 		return Tool{}, err
 	}
 	w := weather{geocoder, forecaster, cache.New[string, place](1024, 24*time.Hour)}
-	return define("get_weather", "Current weather and a 3-day forecast for a city.", w.run), nil
+	tool := define("get_weather", "Current weather and a 3-day forecast for a city.", w.run)
+	tool.Parrots = true // it repeats a name that it cannot find
+	return tool, nil
 }
 
 func withKey(address, key string) string {
@@ -53,7 +55,7 @@ func withKey(address, key string) string {
 	return address + "?apikey=" + url.QueryEscape(key)
 }
 
-func (w weather) run(ctx context.Context, args weatherArguments) (Result, error) {
+func (w weather) run(ctx context.Context, _ Call, args weatherArguments) (Result, error) {
 	p, err := w.locate(ctx, args.City)
 	if err != nil {
 		return conclude("", err)

@@ -1,0 +1,38 @@
+package tools
+
+import (
+	"slices"
+	"strings"
+
+	"bobbin/internal/chat"
+)
+
+// User is the person for whom tools are offered and run.
+type User struct {
+	chat.Member
+	Only []string // a profile's tools, as patterns for Match; nil: all
+}
+
+func (u User) mayUse(e *entry) bool {
+	return e.Allow.Has(u.Member) && (u.Only == nil || Match(u.Only, e.Name))
+}
+
+// Match tells whether name fits one of the patterns, in which * stands for any text.
+func Match(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, name) })
+}
+
+func fits(pattern, name string) bool {
+	part, pattern, wild := strings.Cut(pattern, "*")
+	if !wild {
+		return name == part
+	}
+	name, ok := strings.CutPrefix(name, part)
+	for ok {
+		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+			return strings.HasSuffix(name, part)
+		}
+		_, name, ok = strings.Cut(name, part)
+	}
+	return false
+}

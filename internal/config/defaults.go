@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"bobbin/internal/access"
+)
 
 const (
 	defaultFile = "config.toml"
@@ -8,6 +12,8 @@ const (
 	openAIURL   = "https://api.openai.com/v1"
 	openAIModel = "gpt-6-luna"
 	ollamaURL   = "http://localhost:11434/v1"
+
+	braveURL = "https://api.search.brave.com/res/v1/web/search"
 
 	geocodingURL         = "https://geocoding-api.open-meteo.com/v1/search"
 	forecastURL          = "https://api.open-meteo.com/v1/forecast"
@@ -24,12 +30,14 @@ func Default() Config {
 			API:               AutoAPI,
 			ContextTokens:     32_000,
 			MaxOutputTokens:   8192,
+			Vision:            true,
 			FirstTokenTimeout: Duration{5 * time.Minute},
 			SilenceTimeout:    Duration{2 * time.Minute},
 		}},
-		Agent:   Agent{MaxSteps: 6, MaxCallsPerStep: 8, CatchUp: Duration{6 * time.Hour}},
+		Agent:   Agent{MaxSteps: 6, Thinking: ShowAll, MaxCallsPerStep: 8, CatchUp: Duration{6 * time.Hour}},
 		Slack:   Slack{APIURL: "https://slack.com/api/"},
 		Discord: Discord{APIURL: "https://discord.com"},
+		Access:  Access{Allow: access.List{access.Everyone}},
 		Store:   Store{Path: "data/bot.db", RetentionDays: 90},
 		Console: Console{Listen: "127.0.0.1:8321"},
 		Log:     Log{Level: "info", Format: "text"},
@@ -42,6 +50,8 @@ func Default() Config {
 		Tools: Tools{
 			Timeout:        Duration{20 * time.Second},
 			MaxResultChars: 12_000,
+			MaxFileMB:      20,
+			Search:         Search{BraveURL: braveURL},
 			Weather:        Weather{GeocodingURL: geocodingURL, ForecastURL: forecastURL},
 		},
 	}

@@ -34,7 +34,7 @@ func (l *loader) lookUp(e *entry, name string) string {
 	if !ok {
 		l.failEntry(*e, "the environment variable %s is not set; set it, or remove ${%[1]s}", name)
 	}
-	if namesCredential(name) {
+	if namesCredential(name) && name != "PWD" { // the shell's folder, not a password
 		l.keep(value)
 	}
 	e.filled = append(e.filled, value)

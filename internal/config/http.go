@@ -48,9 +48,7 @@ func (l *loader) headers(k key, headers map[string]string) {
 		value, lower := strings.TrimSpace(headers[name]), strings.ToLower(name)
 		switch {
 		case !headerName.MatchString(name):
-			// The name is not shown: it may be a whole header, pasted with its secret.
-			l.failEntry(entry{key: k, start: l.entries[k.at(name).String()].start},
-				`a header's name is letters, digits and -, with no colon or space; write Name = "value"`)
+			l.failName(k.at(name), `a header's name is letters, digits and -, with no colon or space; give the name and its value apart`)
 		case slices.Contains([]string{"host", "content-length", "transfer-encoding", "connection", "accept-encoding"}, lower):
 			l.fail(k.at(name), "the HTTP client sets this header itself; remove it")
 		case seen[lower]:
@@ -62,6 +60,6 @@ func (l *loader) headers(k key, headers map[string]string) {
 			return
 		}
 		headers[name], seen[lower] = value, true
-		l.keepFromHeader(k.at(name), value)
+		l.keepFromHeader(k.at(name), name, value)
 	}
 }

@@ -8,9 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -21,7 +24,7 @@ const maxFileBytes = 1 << 20
 // An empty path means config.toml, which need not exist. An error is one line that gives the file,
 // line, key and fix, and never a secret.
 func Load(path string, getenv func(string) (string, bool)) (Config, error) {
-	l := &loader{path: cmp.Or(path, defaultFile), getenv: getenv, entries: map[string]entry{}, variables: map[string]string{}}
+	l := newLoader(cmp.Or(path, defaultFile), getenv)
 	var err error
 	switch l.text, err = read(l.path); {
 	case errors.Is(err, fs.ErrNotExist) && path != "":
@@ -55,16 +58,23 @@ func read(path string) ([]byte, error) {
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 }
 
-// loader is the state of one Load. It keeps the first error, so that rules can follow one another unguarded.
+// loader is the state of reading one file. It keeps the first error, so that rules can follow one another unguarded.
 type loader struct {
 	path   string
+	folder string // where relative paths start
 	text   []byte
 	getenv func(string) (string, bool)
 
-	entries   map[string]entry  // by key: what the file says, with ${NAME} filled in
-	variables map[string]string // by key: the environment variable that stood in for an empty value
-	secrets   []string
-	err       error
+	entries    map[string]entry  // by key: what the file says, with ${NAME} filled in
+	variables  map[string]string // by key: the environment variable that stood in for an empty value
+	secrets    []string
+	namesGroup bool // some list of people names a group or a role
+	costLimit  key  // a limit that needs prices, if one is set
+	err        error
+}
+
+func newLoader(path string, getenv func(string) (string, bool)) *loader {
+	return &loader{path: path, folder: filepath.Dir(path), getenv: getenv, entries: map[string]entry{}, variables: map[string]string{}}
 }
 
 // decode lays the file over c. The decoder knows neither lines of values nor fixes, so each entry
@@ -73,12 +83,11 @@ func (l *loader) decode(c *Config) {
 	var filled []byte
 	copied := 0
 	for _, e := range l.outline() {
-		f := l.fieldFor(e)
-		if expanded := l.expand(&e, f); expanded {
-			filled = append(append(filled, l.text[copied:e.start]...), literal(e.value, l.text[e.start:e.end])...)
+		if text := l.rewrite(&e); text != "" {
+			filled = append(append(filled, l.text[copied:e.start]...), text...)
 			copied = e.end
 		}
-		if l.checkKind(e, f); l.err != nil {
+		if l.err != nil {
 			return
 		}
 		l.entries[e.key.String()] = e
@@ -94,6 +103,23 @@ func (l *loader) decode(c *Config) {
 	} else if err != nil {
 		l.err = fmt.Errorf("%s: %w", l.path, err)
 	}
+}
+
+// rewrite holds an entry against its field, and returns the text that the decoder needs in its place, if any.
+func (l *loader) rewrite(e *entry) string {
+	f := l.fieldFor(*e)
+	changed := l.expand(e, f)
+	if f.id && f.typ.Kind() == reflect.String && e.kind == unstable.Integer {
+		e.kind, changed = kindString, true
+	}
+	if f.typ == reflect.TypeFor[Models]() && e.kind == kindString && len(e.key) > 1 { // a profile's model = "name"
+		l.entries[e.key.at("name").String()] = *e
+		return "{ name = " + literal(e.value, l.text[e.start:e.end]) + " }"
+	}
+	if l.checkKind(*e, f); !changed {
+		return ""
+	}
+	return literal(e.value, l.text[e.start:e.end])
 }
 
 // fail records what is wrong with a key, and where its value came from: a variable, its line, or
@@ -115,6 +141,11 @@ func (l *loader) fail(k key, format string, args ...any) {
 // failEntry is fail for an entry that is still being read.
 func (l *loader) failEntry(e entry, format string, args ...any) {
 	l.failAt(l.place(l.lineAt(e.start)), e.key, fmt.Sprintf(format, args...))
+}
+
+// failName is fail for a key whose name is not shown, as it may have been pasted together with its secret.
+func (l *loader) failName(k key, problem string) {
+	l.failEntry(entry{key: k.parent(), start: l.entries[k.String()].start}, "%s", problem)
 }
 
 func (l *loader) failAt(place string, k key, problem string) {

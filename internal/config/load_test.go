@@ -181,8 +181,8 @@ tools.weather = { api_key = "meteo-key", forecast_url = "http://own/forecast" }
 url = "http://shop/{id}?id=fixed"
 parameters = { id = { type = "integer" }, note = {} }
 `, env{"SLACK_BOT_TOKEN": " xoxb-1\r\n", "SLACK_APP_TOKEN": "xapp-1", "DISCORD_BOT_TOKEN": "Bot abc.def "})
-	equal(t, c.Slack, Slack{"xoxb-1", "xapp-1", "http://slack/api/"})
-	equal(t, c.Discord, Discord{"abc.def", "http://discord"})
+	equal(t, c.Slack, Slack{BotToken: "xoxb-1", AppToken: "xapp-1", APIURL: "http://slack/api/"})
+	equal(t, c.Discord, Discord{Token: "abc.def", APIURL: "http://discord"})
 	equal(t, c.Agent.CatchUp, Duration{})
 	equal(t, c.Access.Admins, access.List{"user:U012AB3CD", "user:1234"})
 	equal(t, c.Console.Listen, "")

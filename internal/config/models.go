@@ -20,12 +20,18 @@ func (l *loader) models(k key, m *Models) {
 	}
 	m.BaseURL = cmp.Or(m.BaseURL, ollamaURL)
 	l.model(k, &m.Model)
-	for i := range m.Fallbacks {
-		l.fallback(k.at("fallback").item(i), &m.Fallbacks[i], m.Model)
+	l.prices(k, &m.Model, nil)
+	l.fallbacks(k, m)
+}
+
+func (l *loader) fallbacks(k key, m *Models) {
+	for i := 0; i < len(m.Fallbacks) && l.err == nil; i++ {
+		l.derived(k.at("fallback").item(i), &m.Fallbacks[i], m.Model)
 	}
 }
 
-func (l *loader) fallback(k key, m *Model, first Model) {
+// derived settles a model that takes what it leaves unset from first.
+func (l *loader) derived(k key, m *Model, first Model) {
 	m.BaseURL = cmp.Or(m.BaseURL, first.BaseURL)
 	if l.baseURL(k.at("base_url"), &m.BaseURL); m.BaseURL == first.BaseURL {
 		inherit(l, k.at("api_key"), &m.APIKey, first.APIKey)
@@ -37,9 +43,37 @@ func (l *loader) fallback(k key, m *Model, first Model) {
 	inherit(l, k.at("api"), &m.API, first.API)
 	inherit(l, k.at("context_tokens"), &m.ContextTokens, first.ContextTokens)
 	inherit(l, k.at("max_output_tokens"), &m.MaxOutputTokens, first.MaxOutputTokens)
+	inherit(l, k.at("vision"), &m.Vision, first.Vision)
 	inherit(l, k.at("first_token_timeout"), &m.FirstTokenTimeout, first.FirstTokenTimeout)
 	inherit(l, k.at("silence_timeout"), &m.SilenceTimeout, first.SilenceTimeout)
 	l.model(k, m)
+	if m.BaseURL == first.BaseURL && m.Name == first.Name {
+		l.prices(k, m, &first)
+	} else {
+		l.prices(k, m, nil)
+	}
+}
+
+// prices settles a model's prices. If same is not nil, it is the same model, and has those that m leaves unset.
+func (l *loader) prices(k key, m, same *Model) {
+	input, cached, output := k.at("input_price"), k.at("cached_input_price"), k.at("output_price")
+	if same != nil {
+		inherit(l, input, &m.InputPrice, same.InputPrice)
+		inherit(l, output, &m.OutputPrice, same.OutputPrice)
+	}
+	if same != nil && !l.given(input) {
+		inherit(l, cached, &m.CachedInputPrice, same.CachedInputPrice)
+	} else {
+		inherit(l, cached, &m.CachedInputPrice, m.InputPrice)
+	}
+	l.amount(input, m.InputPrice)
+	l.amount(cached, m.CachedInputPrice)
+	l.amount(output, m.OutputPrice)
+	for _, price := range []key{input, output} {
+		if l.costLimit != nil && same == nil && !l.given(price) {
+			l.fail(price, "missing, so %s would not hold; give the price per million tokens, or 0 if the model is free", l.costLimit)
+		}
+	}
 }
 
 func inherit[T any](l *loader, k key, value *T, from T) {

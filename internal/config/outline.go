@@ -63,8 +63,17 @@ func (l *loader) outline() []entry {
 }
 
 func (o *outliner) add(e entry) {
-	if o.found = append(o.found, e); len(o.found) > maxEntries {
-		o.failEntry(entry{start: e.start}, "the file has over %d keys and values; check that it is the right one", maxEntries)
+	o.found = append(o.found, e)
+	o.checkSize(e, len(o.found))
+}
+
+// checkSize refuses a file's nth entry if it is one too many, or its key is too long.
+func (l *loader) checkSize(e entry, n int) {
+	switch {
+	case n > maxEntries:
+		l.failEntry(entry{start: e.start}, "the file has over %d keys and values; check that it is the right one", maxEntries)
+	case len(e.key.String()) > maxKeyBytes:
+		l.failEntry(entry{start: e.start}, "a key with its tables is over %d characters; shorten it", maxKeyBytes)
 	}
 }
 
@@ -90,8 +99,6 @@ func (o *outliner) path(k key, node *unstable.Node) (_ key, start int) {
 	for names := node.Key(); o.err == nil && names.Next(); {
 		k, start = k.at(string(names.Node().Data)), int(names.Node().Raw.Offset)
 		switch id := k.String(); {
-		case len(id) > maxKeyBytes:
-			o.failEntry(entry{start: start}, "a key with its tables is over %d characters; shorten it", maxKeyBytes)
 		case names.IsLast():
 		case o.items[id] > 0:
 			k = k.item(o.items[id] - 1)

@@ -37,6 +37,9 @@ func (l *loader) slack(k key, s *Slack) {
 	}
 	l.baseURL(k.at("api_url"), &s.APIURL)
 	s.APIURL += "/"
+	if s.ApprovalsChannel != "" {
+		l.id(k.at("approvals_channel"), &s.ApprovalsChannel, slackChannel, whereSlackChannel)
+	}
 }
 
 func (l *loader) discord(k key, d *Discord) {
@@ -48,6 +51,12 @@ func (l *loader) discord(k key, d *Discord) {
 	l.baseURL(k.at("api_url"), &d.APIURL)
 	if path := discordAPI.FindString(d.APIURL); path != "" {
 		l.fail(k.at("api_url"), "remove %s from its end; the bot adds that itself", path)
+	}
+	if d.ApprovalsChannel != "" {
+		l.id(k.at("approvals_channel"), &d.ApprovalsChannel, snowflake, whereDiscordChannel)
+	}
+	for i := 0; i < len(d.Guilds) && l.err == nil; i++ {
+		l.id(k.at("guilds").item(i), &d.Guilds[i], snowflake, whereGuild)
 	}
 }
 

@@ -13,6 +13,7 @@ type field struct {
 	name   string
 	typ    reflect.Type
 	public bool // the model sees it
+	id     bool // it holds ids, which may be written as numbers
 }
 
 func root() field { return field{typ: reflect.TypeFor[Config]()} }
@@ -24,7 +25,8 @@ func (f field) fields() (all []field) {
 	}
 	for _, sf := range reflect.VisibleFields(f.typ) {
 		if name := sf.Tag.Get("toml"); name != "" && name != "-" {
-			all = append(all, field{name: name, typ: sf.Type, public: sf.Tag.Get("config") == "public"})
+			mark := sf.Tag.Get("config")
+			all = append(all, field{name: name, typ: sf.Type, public: mark == "public", id: mark == "id"})
 		}
 	}
 	return all
@@ -35,7 +37,7 @@ func (f field) child(name string) (field, bool) {
 	case reflect.Interface:
 		return f, true
 	case reflect.Map, reflect.Slice:
-		item := field{typ: f.typ.Elem(), public: f.public}
+		item := field{typ: f.typ.Elem(), public: f.public, id: f.id}
 		if f.typ.Kind() == reflect.Slice && !itemName.MatchString(name) {
 			return item.child(name) // as a [[table]] header has it, with no number
 		}
@@ -75,6 +77,8 @@ func (f field) kind(k key) (unstable.Kind, string) {
 		return kindString, "text in quotes"
 	case kind == reflect.Int:
 		return unstable.Integer, "a whole number without quotes"
+	case kind == reflect.Float64:
+		return unstable.Float, "a number without quotes or a currency sign, such as 2.5"
 	case kind == reflect.Bool:
 		return unstable.Bool, "true or false without quotes"
 	case kind == reflect.Slice && f.typ.Elem().Kind() == reflect.Struct:
@@ -104,7 +108,7 @@ func (l *loader) checkKind(e entry, f field) {
 			l.failEntry(e, "%v", err)
 		}
 	default:
-		if kind, form := f.kind(e.key); e.kind != kind {
+		if kind, form := f.kind(e.key); e.kind != kind && (kind != unstable.Float || e.kind != unstable.Integer) {
 			l.failEntry(e, "must be %s", form)
 		}
 	}

@@ -23,6 +23,10 @@ var (
 	ordinary = regexp.MustCompile(`^([A-Z]?[a-z]{1,11}|[0-9.]{1,7}|\d{4}-\d\d-\d\d|[a-z]{2}[_-][A-Z]{2}|(application|text)/[a-z.+-]+|` +
 		`(https?://)?([a-z0-9-]+\.)+([a-z]{2,8}|\d{1,3})(:\d+)?/?)$`)
 	schemeAndCredential = regexp.MustCompile(`^([A-Za-z-]+) +(.+)$`)
+	// localPath is a path or a list of them. A key in base64 may start with a slash too, but soon has a + or an =, or is long.
+	localPath = regexp.MustCompile(`^(~|\.{0,2}|[A-Za-z]:)([/\\][^/\\+=]{0,32})+$`)
+	// namedArg is --flag=value, NAME=value or a header.
+	namedArg = regexp.MustCompile(`^([\w.-]+)(=|: ?)(.*)$`)
 )
 
 // namesCredential tells whether a header, query field or variable of this name holds a secret.
@@ -50,17 +54,22 @@ func (l *loader) keepUnlessOrdinary(value string) {
 // filled returns the values that ${NAME} put into a key.
 func (l *loader) filled(k key) []string { return l.entries[k.String()].filled }
 
-func (l *loader) keepFromHeader(k key, value string) {
-	if !publicHeader.MatchString(k.name()) {
+func (l *loader) keepFromHeader(k key, name, value string) {
+	if !publicHeader.MatchString(name) {
 		for _, part := range l.filled(k) {
 			l.keepUnlessOrdinary(part)
 		}
 	}
+	l.keepCredential(name, value)
+}
+
+// keepCredential notes a value, and its parts, if its name or its scheme says that it is a credential.
+func (l *loader) keepCredential(name, value string) {
 	scheme, credential := "", value
 	if parts := schemeAndCredential.FindStringSubmatch(value); parts != nil {
 		scheme, credential = strings.ToLower(parts[1]), parts[2]
 	}
-	if isCredential := namesCredential(k.name()) || scheme == "bearer" || scheme == "basic"; !isCredential || !l.keep(credential) {
+	if isCredential := namesCredential(name) || scheme == "bearer" || scheme == "basic"; !isCredential || !l.keep(credential) {
 		return
 	}
 	l.keep(value)
@@ -68,7 +77,7 @@ func (l *loader) keepFromHeader(k key, value string) {
 		user, password, _ := strings.Cut(string(pair), ":")
 		l.keepLogin(user, password)
 	}
-	if strings.EqualFold(k.name(), "cookie") {
+	if strings.EqualFold(name, "cookie") {
 		for cookie := range strings.SplitSeq(value, ";") {
 			_, content, _ := strings.Cut(cookie, "=")
 			l.keepUnlessOrdinary(content)
@@ -84,7 +93,7 @@ func (l *loader) keepFromURL(k key, u *url.URL) {
 	}
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		if name, written, _ := strings.Cut(pair, "="); namesCredential(name) {
-			decoded, _ := url.QueryUnescape(written) // the query has been checked
+			decoded, _ := url.QueryUnescape(written) // what does not decode is kept as written
 			l.keep(written)
 			l.keep(decoded)
 		}
@@ -93,6 +102,33 @@ func (l *loader) keepFromURL(k key, u *url.URL) {
 		if part = strings.TrimSpace(part); strings.Contains(u.RawQuery, part) || strings.Contains(u.User.String(), part) {
 			l.keepUnlessOrdinary(part)
 		}
+	}
+}
+
+// keepFromArgs notes the secrets in a command line, where a value's name is in its argument or the one before.
+func (l *loader) keepFromArgs(k key, args []string) {
+	for i, value := range args {
+		name := ""
+		switch parts := namedArg.FindStringSubmatch(value); {
+		case parts != nil && !strings.HasPrefix(parts[3], "//"):
+			name, value = parts[1], parts[3]
+		case i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(value, "-") && !localPath.MatchString(value):
+			name = args[i-1]
+		}
+		l.keepFromSetting(k.item(i), name, value)
+	}
+}
+
+// keepFromSetting notes the secrets in an argument or a variable for a child process. Paths stay, since tools answer with them.
+func (l *loader) keepFromSetting(k key, name, value string) {
+	for _, part := range l.filled(k) {
+		if !localPath.MatchString(part) {
+			l.keepUnlessOrdinary(part)
+		}
+	}
+	l.keepCredential(name, value)
+	if u, err := url.Parse(value); err == nil && u.Host != "" {
+		l.keepFromURL(k, u)
 	}
 }
 

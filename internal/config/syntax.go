@@ -6,7 +6,10 @@ import (
 	"unicode/utf8"
 )
 
-const windowsPathFix = `put a Windows path in single quotes, as in 'C:\bot\bot.db', or use /`
+const (
+	windowsPathFix = `put a Windows path in single quotes, as in 'C:\bot\bot.db', or use /`
+	notUTF8        = "the file is not UTF-8 text; save it as UTF-8"
+)
 
 var (
 	tableLine  = regexp.MustCompile(`^\s*\[\[?\s*([\w.-]+)\s*\]`)
@@ -28,7 +31,7 @@ func (l *loader) failSyntax(line int, reason string) {
 func explain(line, reason string) string {
 	switch {
 	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
-		return "the file is not UTF-8 text; save it as UTF-8"
+		return notUTF8
 	case strings.Contains(line, "\r"):
 		return "lines end in a lone carriage return; save the file with LF or CRLF line endings"
 	case strings.HasPrefix(line, "```"):

@@ -2,10 +2,8 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -14,6 +12,11 @@ var (
 	toolName      = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
 	parameterName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,63}$`)
 
+	// builtIn has the names that are kept for the bot's own tools.
+	builtIn = regexp.MustCompile(`^(calc|get_weather|fetch_url|web_search|read_file|remember|recall|forget|search_docs|schedule)$`)
+
+	methodName  = regexp.MustCompile(`^[A-Z][A-Z_-]*$`)
+	domainName  = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 	aroundPath  = regexp.MustCompile(`(?s)^(\w+://[^/?]*)?([^?]*)(.*)$`)
 	placeholder = regexp.MustCompile(`\{([\w.-]+)\}`)
 )
@@ -22,12 +25,31 @@ func (l *loader) tools(k key, t *Tools) {
 	l.timeout(k.at("timeout"), t.Timeout)
 	l.between(k.at("max_result_chars"), t.MaxResultChars, 100, 10_000_000)
 	l.weather(k.at("weather"), &t.Weather)
-	for _, name := range slices.Sorted(maps.Keys(t.HTTP)) {
-		tool := t.HTTP[name]
-		if l.httpTool(k.at("http").at(name), &tool); l.err != nil {
+	l.between(k.at("max_file_mb"), t.MaxFileMB, 1, 1024)
+	l.domains(k.at("fetch").at("domains"), t.Fetch.Domains)
+	l.search(k.at("search"), &t.Search)
+	each(l, k.at("http"), t.HTTP, l.httpTool)
+	l.mcp(k, t)
+}
+
+func (l *loader) domains(k key, domains []string) {
+	for i, written := range domains {
+		domains[i] = strings.Trim(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(written)), "*."), ".")
+		if !domainName.MatchString(domains[i]) {
+			l.fail(k.item(i), `must be a domain alone, such as "example.com", with no https://, port or path, and in its xn-- form if it is not ASCII`)
 			return
 		}
-		t.HTTP[name] = tool
+	}
+}
+
+func (l *loader) search(k key, s *Search) {
+	l.token(k.at("brave_key"), &s.BraveKey, "")
+	l.url(k.at("brave_url"), &s.BraveURL)
+	if s.SearXNGURL == "" {
+		return
+	}
+	if l.baseURL(k.at("searxng_url"), &s.SearXNGURL); s.BraveKey != "" {
+		l.fail(k.at("brave_key"), "web_search uses one service; remove this or searxng_url")
 	}
 }
 
@@ -48,34 +70,29 @@ func (l *loader) httpTool(k key, t *HTTPTool) {
 	switch {
 	case !toolName.MatchString(k.name()):
 		l.fail(k, "a tool's name must start with a letter and have at most 64 letters, digits, _ and -; rename it")
-	case k.name() == "calc" || k.name() == "get_weather":
+	case builtIn.MatchString(k.name()):
 		l.fail(k, "a built-in tool has this name; rename it")
-	case t.Method != http.MethodGet:
-		l.fail(k.at("method"), "any method but GET may write, and so needs approvals, which do not exist yet; use GET, or remove the tool")
-	case l.given(k.at("approvers")):
-		l.fail(k.at("approvers"), "approvals do not exist yet, so this tool would run without one; remove the key, or the tool")
+	case !methodName.MatchString(t.Method):
+		l.fail(k.at("method"), `must be one HTTP method, such as "GET" or "POST"`)
+	case t.Method != http.MethodGet && len(t.Approvers) == 0:
+		l.fail(k.at("approvers"), `missing; any method but GET is a write, so say who may approve it, with approvers = ["asker"] or a list such as ["group:on-call"]`)
+	case t.Method == http.MethodGet && l.given(k.at("approvers")):
+		l.fail(k.at("approvers"), "a GET is a read and runs without approval; remove this key, or set the method that writes")
 	case strings.TrimSpace(t.Description) == "":
 		l.fail(k.at("description"), "missing; add a sentence that tells the model what the tool is for")
 	case t.URL == "":
 		l.fail(k.at("url"), "missing; add the address to call")
-	case !l.given(k.at("allow")):
-		l.fail(k.at("allow"), `missing; say who may use the tool, with allow = ["everyone"] or allow = ["user:ID"]`)
 	}
-	l.people(k.at("allow"), &t.Allow)
+	l.allow(k.at("allow"), t.Allow)
+	l.approvers(k.at("approvers"), t.Approvers)
 	l.headers(k.at("headers"), t.Headers)
-	if t.Timeout.Duration != 0 {
-		l.timeout(k.at("timeout"), t.Timeout)
-	}
+	l.ownTimeout(k.at("timeout"), t.Timeout)
 
 	inPath := l.placeholders(k.at("url"), t)
 	query := l.url(k.at("url"), &t.URL).Query()
-	for _, name := range slices.Sorted(maps.Keys(t.Parameters)) {
-		p := t.Parameters[name]
-		if l.parameter(k.at("parameters").at(name), &p, inPath[name], query.Has(name)); l.err != nil {
-			return
-		}
-		t.Parameters[name] = p
-	}
+	each(l, k.at("parameters"), t.Parameters, func(k key, p *Parameter) {
+		l.parameter(k, p, inPath[k.name()], query.Has(k.name()))
+	})
 }
 
 // placeholders returns the names of the parameters that go into a tool's path.

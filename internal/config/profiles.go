@@ -1,0 +1,49 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// profiles completes each profile from the rest of c, which has been settled.
+func (l *loader) profiles(k key, c *Config) {
+	owners := map[string]key{}
+	each(l, k, c.Profiles, func(k key, p *Profile) {
+		if l.places(k.at("channels"), p.Channels); len(p.Channels) == 0 {
+			l.fail(k.at("channels"), `missing; say where the profile applies, with the ids of channels or categories, or "direct"`)
+		}
+		for i, place := range p.Channels {
+			if owner, taken := owners[place]; taken && !slices.Equal(owner, k) {
+				l.fail(k.at("channels").item(i), "this place is also in [%s]; keep it in one profile", owner)
+				return
+			}
+			owners[place] = k
+		}
+
+		p.Prompt = cmp.Or(p.Prompt, c.Agent.Prompt)
+		p.Thinking = cmp.Or(p.Thinking, c.Agent.Thinking)
+		l.thinking(k.at("thinking"), &p.Thinking)
+		l.offered(k.at("tools"), p.Tools, c.Tools)
+
+		if !l.given(k.at("model")) {
+			p.Model = c.Model
+			return
+		}
+		l.derived(k.at("model"), &p.Model.Model, c.Model.Model)
+		l.fallbacks(k.at("model"), &p.Model)
+	})
+}
+
+func (l *loader) thinking(k key, t *Thinking) { oneOf(l, k, t, ShowAll, ShowCalls, ShowNone) }
+
+// offered checks a profile's tools, as far as it can before MCP servers have named theirs.
+func (l *loader) offered(k key, names []string, t Tools) {
+	l.patterns(k, names)
+	for i, name := range names {
+		if _, isHTTP := t.HTTP[name]; len(t.MCP) == 0 && !isHTTP && !builtIn.MatchString(name) && !strings.Contains(name, "*") {
+			l.fail(k.item(i), "there is no such tool; name a built-in one, such as calc, or one under [tools.http]")
+			return
+		}
+	}
+}

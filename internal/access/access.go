@@ -39,8 +39,10 @@ func (l List) Names(m chat.Member) bool {
 // For returns the list with a person in the place of Asker.
 func (l List) For(asker string) List {
 	l = slices.Clone(l)
-	if i := slices.Index(l, Asker); i >= 0 {
-		l[i] = user(asker)
+	for i, e := range l {
+		if e == Asker {
+			l[i] = user(asker)
+		}
 	}
 	return l
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,12 @@ func TestParseNormalisesPeople(t *testing.T) {
 		"Everyone":                "everyone",
 		"user:U012AB3CD":          "user:U012AB3CD",
 		"user:UABCDEFGH":          "user:UABCDEFGH",
+		"Asker":                   "asker",
+		"group:Engineers":         "group:engineers",
+		"Role: @Head Mods":        "group:head mods",
+		"role:1234":               "group:1234",
+		"group:S012AB3CD":         "group:S012AB3CD",
+		"group:SUPPORT":           "group:support",
 		"U012AB3CD":               "user:U012AB3CD",
 		"W012AB3CD":               "user:W012AB3CD",
 		"175928847299117063":      "user:175928847299117063",
@@ -37,10 +44,11 @@ func TestParseSaysWhyTextIsNotAPerson(t *testing.T) {
 		"<@U012AB3CD>":    "@handle",
 		"@everyone":       `write "everyone"`,
 		"*":               `write "everyone"`,
-		"group:engineers": "groups and roles",
-		"role:1234":       "groups and roles",
-		"<@&1234>":        "groups and roles",
-		"S012AB3CD":       "groups and roles",
+		"role:@everyone":  `write "everyone"`,
+		"group:":          "its name or id",
+		"role:<@&1234>":   "its name or id",
+		"<@&1234>":        "its name or id",
+		"S012AB3CD":       "its name or id",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%q): %v; want %q", text, err, want)
@@ -48,20 +56,43 @@ func TestParseSaysWhyTextIsNotAPerson(t *testing.T) {
 	}
 }
 
-func TestListHoldsItsPeopleAndTheOperator(t *testing.T) {
-	for _, c := range []struct {
-		list   List
-		person chat.Person
-		want   bool
-	}{
-		{nil, chat.Person{ID: "U1"}, false},
-		{nil, chat.Person{Operator: true}, true},
-		{List{Everyone}, chat.Person{ID: "U1"}, true},
-		{List{"user:U1"}, chat.Person{ID: "U1"}, true},
-		{List{"user:U1"}, chat.Person{ID: "U12", Name: "U1"}, false},
+func TestListNamesItsPeopleAndAlsoHasTheOperator(t *testing.T) {
+	ada := chat.Member{Person: chat.Person{ID: "U1", Name: "U2"}, Standing: chat.Standing{Groups: []string{"S01", "ops"}}}
+	for entry, want := range map[Entry]bool{
+		Everyone: true, "user:U1": true, "group:ops": true, "group:s01": true,
+		Asker: false, "user:U12": false, "user:U2": false, "group:op": false, "group:U1": false,
 	} {
-		if got := c.list.Has(c.person); got != c.want {
-			t.Errorf("%v.Has(%+v) = %v", c.list, c.person, got)
+		if list := (List{entry}); list.Names(ada) != want || list.Has(ada) != want {
+			t.Errorf("%s: Names is %v and Has is %v", entry, list.Names(ada), list.Has(ada))
+		}
+	}
+	operator := chat.Member{Person: chat.Person{Operator: true}}
+	if !List(nil).Has(operator) || List(nil).Names(operator) {
+		t.Error("an empty list must have the operator without naming them")
+	}
+}
+
+func TestForPutsTheAskerOnACopy(t *testing.T) {
+	list := List{Asker, "group:ops", Asker}
+	if got := list.For("U1"); !slices.Equal(got, List{"user:U1", "group:ops", "user:U1"}) || list[0] != Asker {
+		t.Errorf("got %v from %v", got, list)
+	}
+}
+
+func TestAChannelFitsMoreCloselyThanItsKind(t *testing.T) {
+	for _, c := range []struct {
+		places   Places
+		thread   chat.Thread
+		category string
+		want     int
+	}{
+		{Places{"7", "C1"}, chat.Thread{Channel: "C1"}, "7", 2},
+		{Places{"7"}, chat.Thread{Channel: "C1"}, "7", 1},
+		{Places{Direct}, chat.Thread{Channel: "D1", Direct: true}, "", 1},
+		{Places{Direct, "C2"}, chat.Thread{Channel: "C1"}, "", 0},
+	} {
+		if got := c.places.Fit(c.thread, c.category); got != c.want {
+			t.Errorf("%v.Fit(%+v, %q) = %d", c.places, c.thread, c.category, got)
 		}
 	}
 }

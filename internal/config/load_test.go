@@ -60,15 +60,23 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
+// withoutEmptyLists clears the lists for which [] means the same as leaving the key out.
+func withoutEmptyLists(c Config) Config {
+	for _, list := range []any{&c.Access.Admins, &c.Access.Deny, &c.Access.Guests, &c.Access.Channels, &c.Discord.Guilds, &c.Tools.Fetch.Domains} {
+		if v := reflect.ValueOf(list).Elem(); v.Len() == 0 {
+			v.SetZero()
+		}
+	}
+	return c
+}
+
 func TestShippedFileIsExactlyTheDefaults(t *testing.T) {
 	text := contents(t, "../../config.toml")
 	var written Config
 	if err := toml.Unmarshal([]byte(text), &written); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, len(written.Access.Admins), 0)
-	written.Access.Admins = nil
-	equal(t, written, Default())
+	equal(t, withoutEmptyLists(written), Default())
 
 	t.Chdir(filepath.Dir(write(t, text)))
 	withFile, err := Load("bot.toml", env{}.lookup)
@@ -77,15 +85,18 @@ func TestShippedFileIsExactlyTheDefaults(t *testing.T) {
 	equal(t, err, nil)
 	want := Default()
 	want.Model.BaseURL, want.Store.Path = ollamaURL, filepath.FromSlash(want.Store.Path)
-	equal(t, withFile, want)
+	equal(t, withoutEmptyLists(withFile), want)
 	equal(t, without, want)
 }
 
 func TestShippedExamplesLoad(t *testing.T) {
 	text := regexp.MustCompile(`(?m)^# (\[|[a-z_.]+ = )`).ReplaceAllString(contents(t, "../../config.toml"), "$1")
-	c := load(t, text, env{"OPENROUTER_API_KEY": "sk-or-123", "SHOP_TOKEN": "shop-123"})
+	c, err := Load(writeBoth(t, text, `{"mcpServers": {}}`), env{"OPENROUTER_API_KEY": "sk-or-123", "SHOP_TOKEN": "shop-123"}.lookup)
+	equal(t, err, nil)
 	equal(t, len(c.Model.Fallbacks), 1)
 	equal(t, len(c.Tools.HTTP), 1)
+	equal(t, len(c.Tools.MCP), 1)
+	equal(t, len(c.Profiles), 1)
 }
 
 func TestManualDescribesEveryKey(t *testing.T) {
@@ -193,6 +204,46 @@ parameters = { id = { type = "integer" }, note = {} }
 		Parameters: map[string]Parameter{"id": {Type: "integer", Required: true}, "note": {Type: "string"}},
 	})
 	equal(t, load(t, "tools.weather.api_key = 'k'", nil).Tools.Weather.ForecastURL, customerForecastURL)
+}
+
+func TestWebToolsTakeTheirPromisedForm(t *testing.T) {
+	c := load(t, `tools.fetch.domains = [" Example.COM.", "*.wiki.example"]
+tools.search.searxng_url = "http://searx/"
+`+tool+"url = 'http://shop'\nmethod = 'patch'\napprovers = ['Asker', 'role:Ops']", nil)
+	equal(t, c.Tools.Fetch.Domains, []string{"example.com", "wiki.example"})
+	equal(t, c.Tools.Search, Search{SearXNGURL: "http://searx", BraveURL: braveURL})
+	equal(t, c.Tools.HTTP["orders"].Method, "PATCH")
+	equal(t, c.Tools.HTTP["orders"].Approvers, access.List{access.Asker, "group:ops"})
+}
+
+func TestPeopleAndPlacesTakeTheirPromisedForm(t *testing.T) {
+	c := load(t, `slack.approvals_channel = " C012AB3CD"
+discord = { guilds = [175928847299117063, "2"], approvals_channel = 18446744073709551615 }
+[access]
+allow = ["group:@On-Call", "group:S012AB3CD"]
+deny = [175928847299117063]
+guests = ["everyone"]
+channels = ["Direct", "CABCDEFGH", 42]`, nil)
+	equal(t, c.Slack.ApprovalsChannel, "C012AB3CD")
+	equal(t, c.Discord.Guilds, []string{"175928847299117063", "2"})
+	equal(t, c.Discord.ApprovalsChannel, "18446744073709551615")
+	equal(t, c.Access, Access{
+		Allow: access.List{"group:on-call", "group:S012AB3CD"}, Deny: access.List{"user:175928847299117063"},
+		Guests: access.List{access.Everyone}, Channels: access.Places{access.Direct, "CABCDEFGH", "42"},
+	})
+	equal(t, load(t, "access.allow = []", nil).Access.Allow, access.List{})
+}
+
+func TestGroupsAreLookedUpOnlyIfAListNamesOne(t *testing.T) {
+	for text, want := range map[string]bool{
+		"access.admins = ['U012']":                                              false,
+		"access.deny = ['role:muted']":                                          true,
+		server + "approvers = ['group:ops']":                                    true,
+		tool + "url = 'http://shop'\nmethod = 'PUT'\napprovers = ['group:ops']": true,
+	} {
+		c := load(t, text, nil)
+		equal(t, [2]bool{c.Slack.Groups, c.Discord.Groups}, [2]bool{want, want})
+	}
 }
 
 func TestStorePathStartsAtTheConfigFile(t *testing.T) {

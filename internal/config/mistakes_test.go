@@ -10,7 +10,7 @@ import (
 type mistake struct{ text, want string }
 
 func mistakes() []mistake {
-	return slices.Concat(syntaxMistakes(), keyMistakes(), valueMistakes(), toolMistakes())
+	return slices.Concat(syntaxMistakes(), keyMistakes(), valueMistakes(), toolMistakes(), teamMistakes(), serverMistakes())
 }
 
 func syntaxMistakes() []mistake {
@@ -66,7 +66,7 @@ func keyMistakes() []mistake {
 		{"[model]\nheaders = 'hush'", "2: model.headers: must be a table; write [model.headers]"},
 		{"[model.fallback]", "1: model.fallback: must be a list of tables; start each with [[model.fallback]]"},
 		{"[access]\nadmins = 'U012'", "2: access.admins: must be a list"},
-		{"[access]\nadmins = [\n'U012',\n1234]", "4: access.admins[2]: must be text in quotes"},
+		{"[access]\nadmins = [\n'U012',\ntrue]", "4: access.admins[2]: must be text in quotes"},
 		{tool + "parameters.a.required = 'yes'", "4: tools.http.orders.parameters.a.required: must be true or false"},
 		{"[model]\napi_key = 'hush${UNSET}'", "2: model.api_key: the environment variable UNSET is not set"},
 		{"[model]\napi_key = '${SET:-hush}'", "2: model.api_key: write a variable as ${NAME}"},
@@ -132,10 +132,12 @@ func toolMistakes() []mistake {
 		{"\n[tools.http.a]", "2: tools.http.a.description: missing"},
 		{tool, "1: tools.http.orders.url: missing"},
 		{"[tools.http.a]\ndescription = 'a'\nurl = 'http://a'", "1: tools.http.a.allow: missing"},
-		{"[tools.http.a]\ndescription = 'a'\nurl = 'http://a'\nallow = ['group:ops']", "4: tools.http.a.allow[1]: groups and roles"},
-		{whole + "method = 'POST'", "6: tools.http.orders.method: any method but GET may write, and so needs approvals"},
-		{whole + "approvers = ['asker']\nmethod = 'POST'", "7: tools.http.orders.method: any method but GET"},
-		{whole + "approvers = ['asker']", "6: tools.http.orders.approvers: approvals do not exist yet"},
+		{"[tools.http.a]\ndescription = 'a'\nurl = 'http://a'\nallow = ['asker']", `4: tools.http.a.allow[1]: "asker" has a meaning only in approvers`},
+		{"[tools.http.schedule]", "1: tools.http.schedule: a built-in tool has this name"},
+		{whole + "method = 'POST'", "1: tools.http.orders.approvers: missing; any method but GET is a write"},
+		{whole + "method = 'DELETE'\napprovers = []", "7: tools.http.orders.approvers: missing"},
+		{whole + "method = 'GET, POST'", "6: tools.http.orders.method: must be one HTTP method"},
+		{whole + "approvers = ['asker']", "6: tools.http.orders.approvers: a GET is a read"},
 		{whole + "timeout = '-1s'", "6: tools.http.orders.timeout: must be from"},
 		{whole + "parameters.sort = {}", "6: tools.http.orders.parameters.sort: the url's query already has this name"},
 		{whole + "parameters.'a b' = {}", `6: tools.http.orders.parameters."a b": a parameter's name must`},
@@ -151,6 +153,65 @@ func toolMistakes() []mistake {
 		{tool + "url = 'http://shop/{id'", "4: tools.http.orders.url: a brace is not part"},
 		{tool + "url = 'http://shop/?key=hush%'", "4: tools.http.orders.url: its query is not valid"},
 		{tool + "url = 'file:///orders'", "4: tools.http.orders.url: must be an address that starts with http"},
+	}
+}
+
+func teamMistakes() []mistake {
+	const (
+		capped  = "limits.daily_cost = 5\n[model]\nname = 'a'\ninput_price = 1\noutput_price = 2\n"
+		profile = "[profiles.a]\nchannels = ['C01']\n"
+	)
+	return []mistake{
+		{"access.deny = ['everyone']", `1: access.deny[1]: "everyone" would refuse`},
+		{"access.admins = ['asker']", `1: access.admins[1]: "asker" has a meaning only`},
+		{"access.guests = ['group:']", "1: access.guests[1]: write a Slack user group"},
+		{"access.channels = ['#hush']", `1: access.channels[1]: must be "direct" or the id of a channel or category, not its name; in Slack, click`},
+		{"access.channels = ['GENERAL']", "1: access.channels[1]: must be"},
+		{"slack.approvals_channel = '#hush'", "1: slack.approvals_channel: must be an id, not a name or a link; in Slack"},
+		{"discord.approvals_channel = 'C01'", "1: discord.approvals_channel: must be an id, not a name or a link; in Discord"},
+		{"discord.guilds = [1, -2]", "1: discord.guilds[2]: must be an id"},
+		{"discord.guilds = 1", "1: discord.guilds: must be a list"},
+		{"agent.thinking = 'some'", `1: agent.thinking: must be one of "all", "calls", "none"`},
+		{"model.input_price = '$2'", "1: model.input_price: must be a number"},
+		{"model.output_price = nan", "1: model.output_price: must be from 0"},
+		{"limits.user_daily_cost = -1", "1: limits.user_daily_cost: must be from 0"},
+		{"limits.channel_daily_tokens = -1", "1: limits.channel_daily_tokens: must be at least 0"},
+		{"limits.channel_daily_cost = 0.5\n[model]\ninput_price = 1", "2: model.output_price: missing, so limits.channel_daily_cost would not hold"},
+		{capped + "[[model.fallback]]\nname = 'b'", "6: model.fallback[1].input_price: missing"},
+		{capped + profile + "model = 'b'", "8: profiles.a.model.input_price: missing"},
+		{capped + profile + "[[profiles.a.model.fallback]]\nbase_url = 'http://b'", "8: profiles.a.model.fallback[1].input_price: missing"},
+		{"[profiles.a]\nprompt = 'Hi'", "1: profiles.a.channels: missing"},
+		{profile + "[profiles.b]\nchannels = ['direct', 'C01']", "4: profiles.b.channels[2]: this place is also in [profiles.a]"},
+		{profile + "prompt = '${SET}'", "3: profiles.a.prompt: the model sees"},
+		{profile + "thinking = 'off'", "3: profiles.a.thinking: must be one of"},
+		{profile + "tools = ['calculator']", "3: profiles.a.tools[1]: there is no such tool"},
+		{profile + "model.context_tokens = 1", "3: profiles.a.model.context_tokens: must be at least"},
+		{"tools.max_file_mb = 0", "1: tools.max_file_mb: must be at least 1"},
+		{"tools.fetch.domains = ['https://example.com']", "1: tools.fetch.domains[1]: must be a domain alone"},
+		{"tools.fetch.domains = ['*']", "1: tools.fetch.domains[1]: must be a domain alone"},
+		{"[tools.search]\nsearxng_url = 'http://s'\nbrave_key = 'hush'", "3: tools.search.brave_key: web_search uses one service"},
+		{"tools.search.searxng_url = 'http://s/search'", "1: tools.search.searxng_url: remove /search"},
+	}
+}
+
+func serverMistakes() []mistake {
+	const remote = "[tools.mcp.a]\nurl = 'http://a'\nallow = []\n"
+	return []mistake{
+		{"[tools.mcp.a]\nallow = []", "1: tools.mcp.a: add the command to run or the url"},
+		{"[tools.mcp.a]\ncommand = 'a'", "1: tools.mcp.a.allow: missing"},
+		{"[tools.mcp.'']\ncommand = 'a'", `1: tools.mcp."": a server's name`},
+		{"[tools.mcp.a]\ncommand = 'npx -y hush'", "2: tools.mcp.a.command: must be the program alone"},
+		{"[tools.mcp.a]\ncommand = '~/bin/a'", "2: tools.mcp.a.command: only a shell expands ~"},
+		{server + "url = 'http://a'", "4: tools.mcp.a.url: a server has a command or a url, not both"},
+		{server + "headers.A = 'hush'", "4: tools.mcp.a.headers: only a server with a url"},
+		{server + "env.'KEY=hush' = ''", "4: tools.mcp.a.env: a variable's name has no ="},
+		{server + "writes = ['a, b']", "4: tools.mcp.a.writes[1]: must be one tool's name"},
+		{server + "timeout = '-1s'", "4: tools.mcp.a.timeout: must be from"},
+		{remote + "env.A = 'hush'", "4: tools.mcp.a.env: only a server with a command"},
+		{remote + "headers.Host = 'a'", "4: tools.mcp.a.headers.Host: the HTTP client sets"},
+		{"[tools.mcp_file]\nallow = []", "1: tools.mcp_file.path: must name a file"},
+		{"[tools.mcp_file]\npath = 'a.json'", "1: tools.mcp_file.allow: missing"},
+		{"[tools.mcp_file]\npath = 'hush.json'\nallow = []", "2: tools.mcp_file.path: "},
 	}
 }
 

@@ -9,16 +9,29 @@ func TestSecretsAreCredentialsAndNothingElse(t *testing.T) {
 	variables := env{
 		"OPAQUE": "Zq81xTr0", "HOOK_TOKEN": "abcdefg", "HOST": "shop.example", "LLM": "gemma4:27b",
 		"TYPE": "application/json", "STAGE": "production", "JIRA_PROJECT_KEY": "PLATFORM",
+		"HOME": "/home/ada", "PWD": "/srv/bot", "SLASHED": "/k7MDENG/bPxRfiCY",
 	}
 	const shop = tool + "url = 'http://shop'\n"
 	for text, want := range map[string][]string{
 		"model.api_key = 'sk-first'\n[[model.fallback]]\napi_key = 'sk-second'\n[[model.fallback]]": {"sk-first", "sk-second"},
 		"slack = {bot_token = 'xoxb-1', app_token = 'xapp-1'}\ndiscord.token = 'Bot abc.def'":       {"abc.def", "xapp-1", "xoxb-1"},
 
-		"tools.weather.api_key = 'meteo-${OPAQUE}'":                        {"Zq81xTr0", "meteo-Zq81xTr0"},
-		"model.base_url = 'http://bob:p%40ssw0rd@host'":                    {"Ym9iOnBAc3N3MHJk", "p@ssw0rd"},
-		"model.base_url = 'http://t0ken1@host'":                            {"dDBrZW4xOg==", "t0ken1"},
-		"model.body = {api_key = 'in-body', prompt_cache_key = 'bobbin'}":  {"in-body"},
+		"tools.weather.api_key = 'meteo-${OPAQUE}'":                       {"Zq81xTr0", "meteo-Zq81xTr0"},
+		"model.base_url = 'http://bob:p%40ssw0rd@host'":                   {"Ym9iOnBAc3N3MHJk", "p@ssw0rd"},
+		"model.base_url = 'http://t0ken1@host'":                           {"dDBrZW4xOg==", "t0ken1"},
+		"model.body = {api_key = 'in-body', prompt_cache_key = 'bobbin'}": {"in-body"},
+
+		"tools.search.brave_key = 'BSA-123'":                                          {"BSA-123"},
+		"[profiles.a]\nchannels = ['C01']\nmodel.api_key = 'sk-profile'":              {"sk-profile"},
+		server + "env = {GITHUB_TOKEN = 'ghp_123', LOG_LEVEL = 'verbose'}":            {"ghp_123"},
+		server + "env = {A = '${OPAQUE}', B = '${STAGE}', C = '${HOME}'}":             {"Zq81xTr0"},
+		server + "env.AWS_SECRET = '${SLASHED}'":                                      {"/k7MDENG/bPxRfiCY"},
+		server + "args = ['postgres://bob:p%40ssw0rd@db/shop']":                       {"Ym9iOnBAc3N3MHJk", "p@ssw0rd"},
+		server + "args = ['--api-key', 'k-123', '--token=t-456', '${OPAQUE}']":        {"Zq81xTr0", "k-123", "t-456"},
+		server + "args = ['--header', 'Authorization: Bearer t0ken']":                 {"Bearer t0ken", "t0ken"},
+		server + "args = ['-y', '@acme/auth-server', 'stdio', '${HOME}/a', '${PWD}']": nil,
+		server + "args = ['--no-auth', '--verbose', '--key', '/etc/a.pem']":           nil,
+
 		"model.api_key = 'ollama'":                                         nil,
 		"model.api_key = 'EMPTY'":                                          nil,
 		"model.api_key = 'sk-no-key-required'":                             nil,

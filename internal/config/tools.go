@@ -16,6 +16,7 @@ var (
 	builtIn = regexp.MustCompile(`^(calc|get_weather|fetch_url|web_search|read_file|remember|recall|forget|search_docs|schedule)$`)
 
 	methodName  = regexp.MustCompile(`^[A-Z][A-Z_-]*$`)
+	searchPath  = regexp.MustCompile(`[^/]/search$`)
 	domainName  = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 	aroundPath  = regexp.MustCompile(`(?s)^(\w+://[^/?]*)?([^?]*)(.*)$`)
 	placeholder = regexp.MustCompile(`\{([\w.-]+)\}`)
@@ -48,8 +49,12 @@ func (l *loader) search(k key, s *Search) {
 	if s.SearXNGURL == "" {
 		return
 	}
-	if l.baseURL(k.at("searxng_url"), &s.SearXNGURL); s.BraveKey != "" {
+	l.baseURL(k.at("searxng_url"), &s.SearXNGURL)
+	if s.BraveKey != "" {
 		l.fail(k.at("brave_key"), "web_search uses one service; remove this or searxng_url")
+	}
+	if searchPath.MatchString(s.SearXNGURL) {
+		l.fail(k.at("searxng_url"), "remove /search from its end; the bot adds that itself")
 	}
 }
 

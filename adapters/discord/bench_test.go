@@ -27,7 +27,7 @@ func (in *relayInbox) Submit(e chat.Event, done func(error)) {
 func BenchmarkAdapter(b *testing.B) {
 	server, transport, in := discordsim.New(b), &http.Transport{}, &relayInbox{heard: make(chan chat.Event, 1)}
 	defer transport.CloseIdleConnections()
-	bot := New(config.Discord{Token: discordsim.Token, APIURL: server.URL()}, 0, transport, slog.New(slog.DiscardHandler))
+	bot := New(config.Discord{Token: discordsim.Token, APIURL: server.URL(), Groups: true}, 0, transport, slog.New(slog.DiscardHandler))
 	ctx, cancel := context.WithCancel(b.Context())
 	done := make(chan struct{})
 	go func() { defer close(done); _ = bot.Listen(ctx, in, in) }()
@@ -38,6 +38,16 @@ func BenchmarkAdapter(b *testing.B) {
 		for b.Loop() {
 			server.Say(sim.Post{Text: "Has anyone seen this week's release notes?"})
 			<-in.heard
+		}
+	})
+	b.Run("standing", func(b *testing.B) {
+		server.SetGroup("Staff", 0)
+		server.Say(sim.Post{Text: "What is it?", Mention: true})
+		e := <-in.heard
+		for b.Loop() {
+			if _, err := bot.Standing(ctx, e.Thread, e.Author.ID); err != nil {
+				b.Fatal(err)
+			}
 		}
 	})
 	b.Run("hear, open a thread and answer", func(b *testing.B) {

@@ -15,8 +15,8 @@ const quoteLimit = 500
 
 var (
 	mention = regexp.MustCompile(`<(?:@[!&]?|#)\d+>`)
-	// bareWord could be a command, which nothing may be added to.
-	bareWord = regexp.MustCompile(`^\pL+[.!]*$`)
+	// commandWord matches the agent's commands, which nothing may be added to.
+	commandWord = regexp.MustCompile(`(?i)^[\pP\pS]*(?:stop|reset|help|停止|重置|帮助)[\pP\pS]*$`)
 )
 
 // reading is what it takes to understand one message.
@@ -77,7 +77,7 @@ func (r reading) quote(m *message, e chat.Event) string {
 	if to == nil || e.Author.Bot || m.Content == "" {
 		return ""
 	}
-	toBot, ongoing, command := to.Author.ID == r.self, e.Thread.ID != e.ID, bareWord.MatchString(e.Text)
+	toBot, ongoing, command := to.Author.ID == r.self, e.Thread.ID != e.ID, commandWord.MatchString(e.Text)
 	if toBot && (ongoing || command) || to.Author.ID == m.Author.ID && ongoing && command {
 		return ""
 	}

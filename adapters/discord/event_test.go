@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -49,7 +50,6 @@ func TestReadsMessages(t *testing.T) {
 			fields: object{"message_reference": object{"type": 1}, "message_snapshots": []object{{"message": object{"content": "forwarded"}}}},
 			text:   "forwarded", addressed: true,
 		},
-		{fields: object{"attachments": []object{{"filename": "message.txt"}}}, text: "(Attached, but not read: message.txt)"},
 	} {
 		m := w.SayWith(c.post, c.fields)
 		e := w.heard(m)
@@ -81,7 +81,21 @@ func TestRepliesCarryAQuoteUnlessTheyAreCommands(t *testing.T) {
 	q = w.ask(1)
 	inChannel := w.post(q.thread, q.answer("42"))
 	equal(t, w.heard(w.Reply(inChannel, true, sim.Post{Text: "stop", Channel: 1})).Text, "stop")
-	equal(t, w.heard(w.Reply(inChannel, true, sim.Post{Text: "why?", Channel: 1})).Text, "why?\n\n(In reply to bobbin: “42”)")
+}
+
+func TestAReplyToAnAnswerInTheChannelIsAnsweredThere(t *testing.T) {
+	w := newWorld(t)
+	w.Deny(0, discordsim.CreateThreads)
+	w.listen()
+	q := w.ask(0)
+	reply := w.Reply(w.post(q.thread, q.answer("42. Shall I go on?")), false, sim.Post{Text: "yes"})
+	e := w.heard(reply)
+	equal(t, e.Text, "yes\n\n(In reply to bobbin: “42. Shall I go on?”)")
+	equal(t, e.Addressed, true)
+	next := question{reply, e.Thread}
+	posted := w.post(next.thread, next.answer("43"))
+	equal(t, posted.Channel, q.Channel)
+	equal(t, w.find(next, next.answer("43")), posted.ID)
 }
 
 func TestIgnoresItselfAndWhatNobodyWrote(t *testing.T) {
@@ -112,6 +126,10 @@ func TestSubmitsInOrder(t *testing.T) {
 	equal(t, slices.IsSortedFunc(w.in.Events(), func(a, b chat.Event) int { return compareIDs(a.ID, b.ID) }), true)
 }
 
+func includes(events []chat.Event, e chat.Event) bool {
+	return slices.ContainsFunc(events, func(other chat.Event) bool { return reflect.DeepEqual(other, e) })
+}
+
 func TestEveryPathGivesTheSameEvent(t *testing.T) {
 	w := newWorld(t)
 	w.listen()
@@ -119,7 +137,7 @@ func TestEveryPathGivesTheSameEvent(t *testing.T) {
 	direct := w.Say(sim.Post{Text: "psst", Direct: true})
 	want := map[string]chat.Thread{
 		top.ID: top.thread, post.ID: post.thread,
-		w.Say(sim.Post{Text: "in a thread", In: &top.Message}).ID:    top.thread,
+		w.Say(sim.Post{Files: notes, In: &top.Message}).ID:           top.thread,
 		w.Say(sim.Post{Text: "in a post", In: &post.Message}).ID:     post.thread,
 		w.Say(sim.Post{Text: "aloud", Channel: discordsim.Voice}).ID: threadOf(discordsim.Voice, ""),
 		direct.ID: {Platform: "discord", Channel: direct.Channel, Direct: true},
@@ -131,12 +149,12 @@ func TestEveryPathGivesTheSameEvent(t *testing.T) {
 		equal(t, e.Thread, want[string(e.ID)])
 		history, err := w.bot.History(t.Context(), e.Thread, "", 10)
 		equal(t, err, nil)
-		equal(t, slices.Contains(history, e), true)
+		equal(t, includes(history, e), true)
 	}
 	w.start()
 	w.await("the catch-up", func() bool { return len(w.in.Events()) == 2*len(want) })
 	for _, e := range live {
-		equal(t, slices.Contains(w.in.Events()[len(want):], e), true)
+		equal(t, includes(w.in.Events()[len(want):], e), true)
 	}
 }
 
@@ -212,7 +230,8 @@ func TestWorksWithoutTheContentIntent(t *testing.T) {
 func TestAFailedLookupLosesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.listen()
-	w.Dispatch("GUILD_ROLE_UPDATE", object{"guild_id": discordsim.GuildID})
+	w.flush()
+	w.bot.dir.roles.Forget(discordsim.GuildID)
 	w.intercept("/roles", respond(http.StatusInternalServerError, ""))
 	m := w.Say(sim.Post{Text: "<@&" + discordsim.RoleID + "> hello"})
 	w.await("the failure", func() bool { return w.logged("could not read an event") > 0 })

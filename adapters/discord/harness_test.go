@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +30,7 @@ func TestMain(m *testing.M) {
 type world struct {
 	*discordsim.Server
 	t    *testing.T
+	cfg  config.Discord // for the next adapter
 	bot  *Adapter
 	in   *sim.Inbox
 	logs *os.File
@@ -52,7 +54,8 @@ func (w *world) forget() { w.point(w.URL()) }
 func (w *world) point(url string) {
 	transport := &http.Transport{}
 	w.t.Cleanup(transport.CloseIdleConnections)
-	w.bot = New(config.Discord{Token: discordsim.Token, APIURL: url}, 6*time.Hour, transport, slog.New(slog.NewTextHandler(w.logs, nil)))
+	w.cfg.Token, w.cfg.APIURL = discordsim.Token, url
+	w.bot = New(w.cfg, 6*time.Hour, transport, slog.New(slog.NewTextHandler(w.logs, nil)))
 	w.bot.timing.reconnect = pace.Backoff{First: 5 * time.Millisecond, Max: 50 * time.Millisecond}
 	w.bot.timing.identifyGap, w.bot.timing.catchUp = 0, pace.Rate{}
 }
@@ -180,9 +183,9 @@ func (w *world) mine() []sim.Message {
 	return w.Record().Select(func(m sim.Message) bool { return m.Mine && !m.Deleted })
 }
 
-func equal[T comparable](t *testing.T, got, want T) {
+func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
 }

@@ -106,7 +106,6 @@ func (s *servers) choose() (id string) {
 	}
 	id = slices.MinFunc(s.present, func(a, b presence) int { return a.JoinedAt.Compare(b.JoinedAt) }).ID
 	s.served = []string{id}
-	s.log.Info("serving the first Discord server that the bot joined; list others in discord.guilds", "server", id)
 	for _, p := range s.present {
 		s.judge(p.ID)
 	}

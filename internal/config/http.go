@@ -55,6 +55,8 @@ func (l *loader) headers(k key, headers map[string]string) {
 			l.fail(k.at(name), "this header is given twice, in different case; remove one")
 		case strings.ContainsFunc(value, unicode.IsControl):
 			l.fail(k.at(name), "holds a line break or another control character; remove it")
+		case oddSpace.MatchString(value):
+			l.fail(k.at(name), "holds a non-breaking or invisible space; type it again with plain spaces")
 		}
 		if l.err != nil {
 			return

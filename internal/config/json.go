@@ -44,6 +44,8 @@ func explainJSON(text []byte, end int, reason string) (offset int, problem strin
 		return offset, `a quote is not closed on its line, or holds a tab; close it, and write a line break as \n`
 	case bytes.HasPrefix(rest, []byte("/")), bytes.HasPrefix(rest, []byte("#")):
 		return offset, "JSON has no comments; remove this one"
+	case bytes.HasPrefix(rest, []byte("```")):
+		return offset, pastedFence
 	case trailingComma.Match(text[:end]):
 		return bytes.LastIndexByte(text[:end], ','), "JSON allows no comma before } or ]; remove it"
 	default:

@@ -101,6 +101,7 @@ func jsonMistakes() []mistake {
 	return []mistake{
 		{"", "1: the file ends too soon"},
 		{"\xff{}", " the file is not UTF-8"},
+		{"```json\n{}\n```", "1: a Markdown code fence"},
 		{"[]", "1: must be an object"},
 		{`{"a": {"command": "hush"}}`, "1: no servers"},
 		{`{"servers": []}`, "1: servers: must be an object"},

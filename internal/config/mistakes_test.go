@@ -96,6 +96,7 @@ func valueMistakes() []mistake {
 		{"[model.headers]\n'Authorization: hush' = ''", "2: model.headers: a header's name"},
 		{"[model.headers]\nA = \"hush\\r\\nB: c\"", "2: model.headers.A: holds a line break"},
 		{"[model.headers]\nA = '1'\na = '2'", "3: model.headers.a: this header is given twice"},
+		{"[model.headers]\nA = 'Bearer\u00a0hush'", "2: model.headers.A: holds a non-breaking"},
 		{"[model.headers]\nHost = 'a'", "2: model.headers.Host: the HTTP client sets"},
 		{"[model.body]\nstream = false", "2: model.body.stream: the bot's requests would break"},
 		{"[model.body]\nmodel = 'a'", "2: model.body.model: remove it, and set name"},

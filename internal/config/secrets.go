@@ -13,7 +13,7 @@ const minSecret = 5
 var (
 	credentialName = regexp.MustCompile(`(?i)(key|token|auth|pass|pwd|jwt|session)($|[^a-z])|authoriz|authentic|secret|passw|passphrase|cookie|credential|signature|^(sig|appid)$`)
 	// harmlessName is a name that only looks like a credential's.
-	harmlessName = regexp.MustCompile(`(?i)(cache|sort|project|space|partition|idempotency)[_-]?key|[_-](url|host|type|method|version|mode|user|name)$`)
+	harmlessName = regexp.MustCompile(`(?i)(cache|sort|project|space|partition|idempotency)[_-]?key|[_-](url|host|type|method|version|mode|user|name|file|dir|limit|timeout|ttl|enabled)$`)
 	// publicHeader is a header that describes the request or its sender.
 	publicHeader = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|origin|.*referer|x-title|.*[-_](version|model|host|region))$`)
 	// standIn is what people give a server that needs no key.

@@ -23,7 +23,7 @@ func TestSecretsAreCredentialsAndNothingElse(t *testing.T) {
 
 		"tools.search.brave_key = 'BSA-123'":                                          {"BSA-123"},
 		"[profiles.a]\nchannels = ['C01']\nmodel.api_key = 'sk-profile'":              {"sk-profile"},
-		server + "env = {GITHUB_TOKEN = 'ghp_123', LOG_LEVEL = 'verbose'}":            {"ghp_123"},
+		server + "env = {GITHUB_TOKEN = 'ghp_123', TOKEN_LIMIT = '25000'}":            {"ghp_123"},
 		server + "env = {A = '${OPAQUE}', B = '${STAGE}', C = '${HOME}'}":             {"Zq81xTr0"},
 		server + "env.AWS_SECRET = '${SLASHED}'":                                      {"/k7MDENG/bPxRfiCY"},
 		server + "args = ['postgres://bob:p%40ssw0rd@db/shop']":                       {"Ym9iOnBAc3N3MHJk", "p@ssw0rd"},

@@ -8,6 +8,7 @@ import (
 
 const (
 	windowsPathFix = `put a Windows path in single quotes, as in 'C:\bot\bot.db', or use /`
+	pastedFence    = "a Markdown code fence was pasted with the text; remove this line"
 	notUTF8        = "the file is not UTF-8 text; save it as UTF-8"
 )
 
@@ -35,7 +36,7 @@ func explain(line, reason string) string {
 	case strings.Contains(line, "\r"):
 		return "lines end in a lone carriage return; save the file with LF or CRLF line endings"
 	case strings.HasPrefix(line, "```"):
-		return "a Markdown code fence was pasted with the text; remove this line"
+		return pastedFence
 	case strings.Contains(reason, "already"):
 		return "this key or table is already defined above; give it once"
 	case strings.Contains(reason, "escape"), strings.Contains(reason, "new lines") && strings.Contains(line, `\"`):

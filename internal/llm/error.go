@@ -16,7 +16,9 @@ const (
 // Error is a request that failed for good. Its text is for the operator, and names the fix.
 type Error struct {
 	Cause Cause
-	Err   error
+	// OfRequest is set if the provider objected to what this request held, and may take another.
+	OfRequest bool
+	Err       error
 }
 
 func (e *Error) Error() string { return e.Err.Error() }

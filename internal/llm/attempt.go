@@ -39,9 +39,12 @@ func (j *job) attempt(ctx context.Context, b *builder, r request) (Reply, *failu
 		d = &responsesDecoder{out: out}
 	}
 
-	err := e.stream(ctx, r.body, d, out)
+	err := e.stream(ctx, b.body(r), d, out)
 	if err == nil || out.size > 0 || ctx.Err() != nil || errors.Is(err, errDeadline) {
-		j.usage.add(out.estimate(tokens(r.body)))
+		used := out.estimate(b.counted(r.tokens))
+		used.Cost = cost(e.Model, used)
+		j.usage.add(used)
+		e.gauge.observe(r, out.usage.Input)
 	}
 	var reply Reply
 	var f *failure
@@ -124,4 +127,5 @@ func (u *Usage) add(other Usage) {
 	u.Input += other.Input
 	u.Cached += other.Cached
 	u.Output += other.Output
+	u.Cost += other.Cost
 }

@@ -18,11 +18,12 @@ type prompt struct {
 	system string
 	steps  []step
 	tools  toolset // those to offer as native tools
+	data   bool    // images come with their bytes
 }
 
 // encode returns the request for a history with a cut made.
-func (b *builder) encode(history []Message, c cut) request {
-	p := prompt{b.req.System, b.steps(history, c), b.tools}
+func (b *builder) encode(history []Message, c cut, data bool) request {
+	p := prompt{b.req.System, b.steps(history, c), b.tools, data}
 	if b.endpoint.Protocol == config.Text {
 		p.system, p.tools = instructions(p.system, p.tools), nil
 	}
@@ -34,12 +35,14 @@ func (b *builder) encode(history []Message, c cut) request {
 	}
 	b.overlay(body)
 
-	size := 0
+	size, images := 0, 0
 	for _, s := range p.steps {
 		size += s.bytes()
+		images += len(s.images)
 	}
 	room := len(p.system) + size + size/16 + 128*len(p.steps) + 512*len(p.tools) + 512
-	return request{body: marshal(make([]byte, 0, room), body), omitted: c.drop, prefix: prefixSeal(p.system, p.tools, size)}
+	encoded := marshal(make([]byte, 0, room), body)
+	return request{body: encoded, cut: c, tokens: tokens(encoded) + images*imageTokens, images: images, prefix: prefixSeal(p.system, p.tools, size)}
 }
 
 // overlay lays the operator's fields over ours.

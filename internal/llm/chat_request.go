@@ -11,7 +11,7 @@ const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validat
 
 type chatMessage struct {
 	Role    string     `json:"role"`
-	Content string     `json:"content"`
+	Content any        `json:"content"`
 	Calls   []chatCall `json:"tool_calls,omitempty"`
 	CallID  string     `json:"tool_call_id,omitempty"`
 	Name    string     `json:"name,omitempty"`
@@ -71,6 +71,7 @@ func (b *builder) chatMessages(p prompt) []chatMessage {
 	for i := range p.steps {
 		s := &p.steps[i]
 		m := s.chatMessage(q)
+		m.Content = s.content(false, p.data)
 		if s.open && len(s.echo.Signed) > 0 && s.echo.Seal == prefixSeal(p.system, p.tools, before) {
 			m.Details = s.echo.Signed
 		}
@@ -88,7 +89,7 @@ func (b *builder) chatMessages(p prompt) []chatMessage {
 }
 
 func (s *step) chatMessage(q quirks) chatMessage {
-	m := chatMessage{Role: string(s.role), Content: s.text}
+	m := chatMessage{Role: string(s.role)}
 	switch {
 	case s.echo.Field == "reasoning" && s.open:
 		m.Reasoning = s.echo.Reasoning

@@ -40,6 +40,7 @@ type endpoint struct {
 	listed      *cache.Cache[struct{}, string] // its name, if none is configured
 	learnt      *cache.Cache[string, profile]  // by name
 	down        pace.Gate
+	gauge       gauge
 	thinksFirst atomic.Bool // its last reply began with reasoning that had no opening tag
 }
 
@@ -98,7 +99,7 @@ func (e *endpoint) list(ctx context.Context) (string, error) {
 func (e *endpoint) profile(model string) profile {
 	p, ok := e.learnt.Get(model)
 	if !ok {
-		p = profile{quirks: knownQuirks(e.host, model), window: e.ContextTokens, output: e.MaxOutputTokens}
+		p = profile{quirks: knownQuirks(e.host, model), window: e.ContextTokens, output: e.MaxOutputTokens, sight: maxImages}
 		e.learnt.Put(model, p)
 	}
 	return p
@@ -124,5 +125,5 @@ func (e *endpoint) explain(f *failure) *Error {
 	if f.fix != "" {
 		text += "; " + f.fix
 	}
-	return &Error{Cause: f.cause, Err: errors.New(text)}
+	return &Error{Cause: f.cause, OfRequest: f.ofRequest && !f.retry && f.cause != Empty, Err: errors.New(text)}
 }

@@ -1,9 +1,7 @@
 package llm
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
 	"sort"
 	"unicode/utf8"
@@ -17,15 +15,18 @@ type builder struct {
 	endpoint *endpoint
 	model    string
 	profile
+	scale float64 // the endpoint's, when the job came to it
 	req   Request
 	tools toolset
 }
 
-// request is a request as it is sent.
+// request is a measured request.
 type request struct {
-	body    []byte
-	omitted int
-	prefix  uint32 // the fingerprint of what a reply to it follows
+	body   []byte
+	cut    cut
+	tokens int // by our own estimate
+	images int
+	prefix uint32 // the fingerprint of what a reply to it follows
 }
 
 // cut says what to leave out of a history.
@@ -33,65 +34,71 @@ type cut struct {
 	drop     int // this many of the oldest messages that may go
 	oldLimit int // bytes for each text of an earlier turn; 0 is no limit
 	limit    int // the same for every text
+	images   int // how many of the newest stay
 }
 
-// tokens estimates a body's size: a token for four bytes, and for each Chinese character.
-func tokens(body []byte) int {
-	wide := 0
-	for rest := body; len(rest) >= 8; rest = rest[8:] { // bytes that start with the bits 10, eight at a time
-		word := binary.LittleEndian.Uint64(rest)
-		wide += bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
-	}
-	return weigh(len(body), wide)
+func (c cut) dropping(n int) cut {
+	c.drop = n
+	return c
 }
 
-// weigh takes a number of bytes, and how many of them follow a character's first.
-func weigh(bytes, wide int) int { return (bytes + wide/2 + 3) / 4 }
+// room is the window in tokens as we estimate them.
+func (b *builder) room() int { return int(float64(b.window) / b.scale) }
 
-// build returns a request that fits the window, or else the smallest that there is. It measures
-// whole bodies, so that nothing in them goes uncounted.
-func (b *builder) build() (r request, fits bool) {
-	r = b.encode(b.req.History, cut{})
-	if tokens(r.body) <= b.window {
-		return r, true
+// counted turns an estimate into what the provider is expected to count.
+func (b *builder) counted(tokens int) int { return int(float64(tokens) * b.scale) }
+
+// build returns a request that fits the room, or else the smallest that there is. It measures
+// whole bodies, so that nothing in them goes uncounted, but leaves the images' bytes out of them.
+func (b *builder) build() request {
+	whole := cut{images: min(b.visible(), countImages(b.req.History))}
+	r := b.encode(b.req.History, whole, false)
+	for ; r.tokens > b.room() && whole.images >= 0; whole.images-- {
+		r = b.encode(b.req.History, b.choose(whole), false)
 	}
-	r = b.encode(b.req.History, b.choose())
-	return r, tokens(r.body) <= b.window
+	return r
+}
+
+// body returns a request as it is sent.
+func (b *builder) body(r request) []byte {
+	if r.images == 0 {
+		return r.body
+	}
+	return b.encode(b.req.History, r.cut, true).body
 }
 
 // choose gives up, in this order: the bulk of huge old texts, earlier turns, the bulk of the longest
 // texts, and this turn's earlier steps, which the model would otherwise repeat.
-func (b *builder) choose() cut {
-	fixed := tokens(b.encode(nil, cut{}).body)
-	quarter := max(b.window-fixed, 0) / 4
-	c := cut{oldLimit: max(quarter*4, shortest)} // four bytes to a token
-	if b.size(c) <= b.window {
+func (b *builder) choose(c cut) cut {
+	room, fixed := b.room(), b.encode(nil, cut{}, false).tokens
+	quarter := max(room-fixed, 0) / 4
+	c.oldLimit = max(quarter*4, shortest) // four bytes to a token
+	if b.size(c) <= room {
 		return c
 	}
 	old, all := b.droppable()
-	needed := b.size(cut{drop: old, oldLimit: c.oldLimit})
-	if needed <= b.window {
-		return b.dropUntil(c, 0, old, max(b.window-quarter, needed))
+	needed := b.size(c.dropping(old))
+	if needed <= room {
+		return b.dropUntil(c, 0, old, max(room-quarter, needed))
 	}
 	// Texts must be shortened whatever is dropped, so some recent history may as well stay.
 	c = b.dropUntil(c, 0, old, needed+quarter)
 	c.limit = shortest
-	c = b.dropUntil(c, c.drop, all, b.window)
+	c = b.dropUntil(c, c.drop, all, room)
 	const stride = 32
-	c.limit += stride * sort.Search(b.window*4/stride, func(n int) bool {
-		return b.size(cut{c.drop, c.oldLimit, shortest + (n+1)*stride}) > b.window
+	c.limit += stride * sort.Search(room*4/stride, func(n int) bool {
+		longer := c
+		longer.limit += (n + 1) * stride
+		return b.size(longer) > room
 	})
 	return c
 }
 
-func (b *builder) size(c cut) int { return tokens(b.encode(b.req.History, c).body) }
+func (b *builder) size(c cut) int { return b.encode(b.req.History, c, false).tokens }
 
 // dropUntil returns c with the smallest drop in a range that meets the target, or else the largest.
 func (b *builder) dropUntil(c cut, least, most, target int) cut {
-	c.drop = least + sort.Search(most-least, func(n int) bool {
-		return b.size(cut{least + n, c.oldLimit, c.limit}) <= target
-	})
-	return c
+	return c.dropping(least + sort.Search(most-least, func(n int) bool { return b.size(c.dropping(least+n)) <= target }))
 }
 
 // droppable counts the messages that may be left out: those of earlier turns, and all.

@@ -33,6 +33,7 @@ func anyMessage(t *rapid.T) Message {
 		Calls: rapid.SliceOfN(call, 0, 3).Draw(t, "calls"),
 		Echo:  json.RawMessage(rapid.SampledFrom([]string{"", "{", `{"by":"m@llm.test","field":"reasoning_content","reasoning":"` + strings.Repeat("r", 4000) + `"}`}).Draw(t, "echo")),
 	}
+	m.Images = slices.Repeat([]Image{picture("x")}, max(0, rapid.IntRange(-6, 3).Draw(t, "images")))
 	if json.Valid(m.Echo) { // a model gets its own ids back, and makes none that it would refuse
 		m.Calls = slices.DeleteFunc(m.Calls, func(c Call) bool { return len(c.ID) > 40 })
 	}
@@ -68,7 +69,7 @@ func TestAnyHistoryGivesAValidRequestThatFits(t *testing.T) {
 			r.Fatal(err)
 		}
 		body := lastBody(server)
-		if len(body) > 4*m.ContextTokens || strings.Count(body, "北")*2 > m.ContextTokens {
+		if len(body)+(4*imageTokens-4)*strings.Count(body, "base64") > 4*m.ContextTokens || strings.Count(body, "北")*2 > m.ContextTokens {
 			r.Fatalf("%d bytes in a window of %d", len(body), m.ContextTokens)
 		}
 		wantText(t, body, kept...)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"bobbin/internal/config"
@@ -27,11 +28,12 @@ var (
 
 // step is a message that every provider accepts.
 type step struct {
-	role  Role
-	text  string
-	calls []Call
-	echo  echo // zero unless the model being asked wrote it
-	open  bool // no answer has followed it yet
+	role   Role
+	text   string
+	images []Image
+	calls  []Call
+	echo   echo // zero unless the model being asked wrote it
+	open   bool // no answer has followed it yet
 }
 
 // steps returns a valid history: it starts with the user and ends with the user or a result,
@@ -40,7 +42,10 @@ func (b *builder) steps(history []Message, c cut) []step {
 	seq := sequence{steps: make([]step, 0, len(history)+2)}
 	ids := map[string]int{}
 	turn := turnStart(history)
+	older := countImages(history) - c.images // how many images are yet to be left out
 	for i, m := range history {
+		hidden := older
+		older -= countImages(history[i : i+1])
 		if c.drop > 0 && mayDrop(history, i) {
 			c.drop--
 			continue
@@ -49,7 +54,11 @@ func (b *builder) steps(history []Message, c cut) []step {
 		if i < turn && (limit == 0 || c.oldLimit < limit) {
 			limit = c.oldLimit
 		}
-		if s := b.step(m, limit, ids); b.endpoint.Protocol == config.Text {
+		s := b.step(m, limit, ids)
+		if s.role == User {
+			s.show(m.Images, hidden)
+		}
+		if b.endpoint.Protocol == config.Text {
 			seq.add(labelled(s))
 			seq.add(observations(s))
 		} else {
@@ -119,7 +128,7 @@ type sequence struct {
 }
 
 func (q *sequence) add(s step) {
-	if s.text == "" && len(s.calls) == 0 {
+	if s.text == "" && len(s.calls)+len(s.images) == 0 {
 		return
 	}
 	switch last := q.last(); {
@@ -129,6 +138,7 @@ func (q *sequence) add(s step) {
 		q.add(step{role: Assistant, text: bridge})
 	}
 	if last := q.last(); last.role == s.role && len(last.calls) == 0 {
+		s.images = slices.Concat(last.images, s.images)
 		q.steps[len(q.steps)-1] = s
 	} else {
 		q.join()

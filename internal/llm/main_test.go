@@ -32,7 +32,7 @@ var testTools = []Tool{
 func model(host, name string) config.Model {
 	return config.Model{
 		BaseURL: "https://" + host + "/v1", APIKey: testKey, Name: name, Protocol: config.Native, API: config.AutoAPI,
-		ContextTokens: 32000, MaxOutputTokens: 8192,
+		ContextTokens: 32000, MaxOutputTokens: 8192, Vision: true,
 		FirstTokenTimeout: config.Duration{Duration: 5 * time.Minute}, SilenceTimeout: config.Duration{Duration: 2 * time.Minute},
 	}
 }

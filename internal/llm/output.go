@@ -96,6 +96,7 @@ func (o *output) estimate(input int) Usage {
 	if u.Output <= 0 {
 		u.Output = weigh(o.size, o.wide)
 	}
+	u.Cached = min(max(u.Cached, 0), u.Input)
 	return u
 }
 

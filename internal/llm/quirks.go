@@ -19,6 +19,7 @@ const (
 	signedCalls                         // wants a signature on calls, and a name on results
 	nineCharIDs                         // wants call ids of nine letters and digits
 	noEncryption                        // has no encrypted reasoning to include
+	noVision                            // refuses all images
 	staleEcho                           // refused a signature in this request; never remembered
 )
 
@@ -72,6 +73,7 @@ type profile struct {
 
 	// These last for one request.
 	adapted bool   // it has changed since it was looked up
+	sight   int    // the most images to send
 	flipped quirks // those that have been tried both ways
 }
 
@@ -88,13 +90,16 @@ var (
 )
 
 // adapt changes the profile as a refusal of a request of sent tokens suggests, if it does.
-func (p *profile) adapt(f *failure, sent int) bool {
+func (p *profile) adapt(f *failure, sent, images int) bool {
 	before := *p
-	switch f.cause {
-	case TooLong:
+	switch {
+	case f.cause == TooLong && (images == 0 || p.oversized(f.body)):
 		p.shrink(f.body, sent)
-	case Misconfigured:
+	case f.cause == Misconfigured:
 		p.learn(f.body)
+	}
+	if *p == before && images > 0 {
+		p.hide(f, images)
 	}
 	changed := *p != before
 	p.adapted = p.adapted || changed
@@ -110,11 +115,27 @@ func (p *profile) learn(refusal string) {
 	}
 }
 
+// contextLimit returns the size of the model's context if a refusal states it, or else 0.
+func contextLimit(refusal string) (limit int) {
+	if match := statedLimit.FindStringSubmatch(refusal); match != nil && overflowSign.MatchString(refusal) {
+		limit, _ = strconv.Atoi(match[1])
+	}
+	return limit
+}
+
+// oversized tells whether a refusal shows the profile's own limits to be too high. Any other overflow
+// of a request with images may be their doing, and must not shrink the window for everyone.
+func (p *profile) oversized(refusal string) bool {
+	if limit := contextLimit(refusal); limit > 0 {
+		return limit < p.window+p.output
+	}
+	return outputSign.MatchString(refusal)
+}
+
 // shrink lowers the output limit as well as the window, since many servers count it in.
 func (p *profile) shrink(refusal string, sent int) {
 	halved := min(p.output, max(p.output/2, smallestOutput))
-	if match := statedLimit.FindStringSubmatch(refusal); match != nil && overflowSign.MatchString(refusal) {
-		limit, _ := strconv.Atoi(match[1])
+	if limit := contextLimit(refusal); limit > 0 {
 		window, output := min(p.window, limit*3/4), min(p.output, limit/4)
 		if sent <= window && output == p.output { // it counts more tokens than we do
 			window = sent * 2 / 3

@@ -10,7 +10,7 @@ import (
 type inputItem struct {
 	Type      string `json:"type"`
 	Role      Role   `json:"role,omitempty"`
-	Content   string `json:"content,omitempty"`
+	Content   any    `json:"content,omitempty"`
 	Phase     string `json:"phase,omitempty"`
 	CallID    string `json:"call_id,omitempty"`
 	Name      string `json:"name,omitempty"`
@@ -22,7 +22,7 @@ type inputItem struct {
 func (b *builder) responsesBody(p prompt) fields {
 	var input []any
 	for _, s := range p.steps {
-		input = s.appendItems(input)
+		input = s.appendItems(input, p.data)
 		for _, call := range s.calls {
 			input = append(input, inputItem{Type: "function_call_output", CallID: call.ID, Output: call.Result})
 		}
@@ -40,15 +40,15 @@ func (b *builder) responsesBody(p prompt) fields {
 	return body
 }
 
-func (s step) appendItems(input []any) []any {
+func (s step) appendItems(input []any, data bool) []any {
 	if s.open && len(s.echo.Signed) > 0 && s.echo.Seal == stepSeal(s.text, s.calls) {
 		for _, item := range s.echo.Signed {
 			input = append(input, item)
 		}
 		return input
 	}
-	if s.text != "" {
-		input = append(input, inputItem{Type: "message", Role: s.role, Content: s.text, Phase: s.echo.Phase})
+	if s.text != "" || len(s.images) > 0 {
+		input = append(input, inputItem{Type: "message", Role: s.role, Content: s.content(true, data), Phase: s.echo.Phase})
 	}
 	for _, call := range s.calls {
 		input = append(input, inputItem{Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: call.Arguments})

@@ -35,7 +35,7 @@ type job struct {
 // ask asks one model until it replies or is not worth asking again.
 func (j *job) ask(ctx context.Context, e *endpoint, hasFallback bool) (Reply, *failure) {
 	var began time.Time
-	b := &builder{endpoint: e, req: j.req, tools: j.tools}
+	b := &builder{endpoint: e, scale: e.gauge.scale(), req: j.req, tools: j.tools}
 	for attempt := 1; ; attempt++ {
 		reply, f := j.negotiate(ctx, b)
 		if f == nil || !f.retry || ctx.Err() != nil {
@@ -43,6 +43,9 @@ func (j *job) ask(ctx context.Context, e *endpoint, hasFallback bool) (Reply, *f
 		}
 		if attempt == 1 {
 			began = time.Now()
+		}
+		if attempt >= attemptsWithImages && f.status == http.StatusInternalServerError {
+			b.sight = 0
 		}
 		wait := max(f.wait, j.backoff.After(attempt))
 		if !worthRetrying(f, attempt, time.Since(began)+wait, hasFallback) {
@@ -80,8 +83,9 @@ func (j *job) negotiate(ctx context.Context, b *builder) (Reply, *failure) {
 	var refused []byte
 	var f *failure
 	for range maxChanges {
-		r, fits := b.build()
-		if !fits && b.window == b.endpoint.ContextTokens {
+		r := b.build()
+		// The scale is left out here: it corrects itself only from requests that are sent.
+		if r.tokens > b.window && b.window == b.endpoint.ContextTokens {
 			return Reply{}, &failure{cause: TooLong, ofRequest: true,
 				said: "the prompt, the tools and the question do not fit the window", fix: "raise model.context_tokens or offer fewer tools"}
 		}
@@ -91,13 +95,14 @@ func (j *job) negotiate(ctx context.Context, b *builder) (Reply, *failure) {
 		var reply Reply
 		if reply, f = j.attempt(ctx, b, r); f == nil {
 			j.remember(b)
-			reply.Omitted = j.omitted(b, r)
+			reply.Blind = blind(j.req.History, r.cut.images)
+			reply.Omitted, reply.Fullness = j.measure(*b, r, reply.Message)
 			return reply, nil
 		}
 		if f.status == http.StatusNotFound {
 			b.endpoint.listed.Forget(struct{}{}) // the server may have loaded another model
 		}
-		if refused = r.body; !b.adapt(f, tokens(r.body)) {
+		if refused = r.body; !b.adapt(f, b.counted(r.tokens), r.images) {
 			break
 		}
 	}
@@ -109,7 +114,7 @@ func (j *job) remember(b *builder) {
 	if !b.adapted {
 		return
 	}
-	known, p := b.endpoint.profile(b.model), profile{quirks: b.quirks &^ staleEcho, window: b.window, output: b.output}
+	known, p := b.endpoint.profile(b.model), profile{quirks: b.quirks &^ staleEcho, window: b.window, output: b.output, sight: maxImages}
 	if p.window < smallestWindow {
 		p.window = known.window
 	}
@@ -117,15 +122,22 @@ func (j *job) remember(b *builder) {
 		j.log.Warn("the model takes less than is configured; lower model.context_tokens and model.max_output_tokens, or give the model more",
 			"model", b.model, "context_tokens", p.window, "max_output_tokens", p.output)
 	}
+	if p.quirks.has(noVision) && !known.quirks.has(noVision) {
+		j.log.Warn("the model takes no images; set model.vision = false, or use one that does", "model", b.model)
+	}
 	b.endpoint.learnt.Put(b.model, p)
 }
 
-// omitted counts by the main model's configured window: the caller gives those messages up for
+// measure goes by the main model's configured window: the caller gives omitted messages up for
 // good, which a fallback's smaller window or a passing refusal must not cause.
-func (j *job) omitted(b *builder, r request) int {
-	if main := *b; b.window != j.endpoints[0].ContextTokens {
-		main.window = j.endpoints[0].ContextTokens
-		r, _ = main.build()
+func (j *job) measure(b builder, r request, reply Message) (omitted int, fullness float64) {
+	if main := j.endpoints[0]; b.endpoint != main || b.window != main.ContextTokens {
+		b.window, b.scale = main.ContextTokens, main.gauge.scale()
+		r = b.build()
 	}
-	return r.omitted
+	added := tokens([]byte(reply.Text))
+	for _, call := range reply.Calls {
+		added += tokens([]byte(call.Arguments))
+	}
+	return r.cut.drop, float64(b.counted(r.tokens+added)) / float64(b.window)
 }

@@ -72,7 +72,7 @@ type Reply struct {
 	Message Message
 	// Truncated is set for an answer that ran out of tokens.
 	Truncated bool
-	// Blind is set if the request had images and the model was not shown them.
+	// Blind is set if the model was shown none of the request's images, or not all of this turn's.
 	Blind bool
 	// Omitted is how many of the oldest unpinned messages did not fit the configured window.
 	// A cut goes well below the window, so that a caller which leaves them out from now on sends

@@ -52,7 +52,9 @@ func (h *history) add(m Message) error {
 		return errors.New("a result answers no open call")
 	case m.Role != "tool" && len(h.open) > 0:
 		return errors.New("an earlier call has no result")
-	case strings.TrimSpace(m.Text) == "" && len(m.Calls) == 0:
+	case m.Role != "user" && len(m.Images) > 0:
+		return errors.New("only a user's message can have images")
+	case strings.TrimSpace(m.Text) == "" && len(m.Calls)+len(m.Images) == 0:
 		return errors.New("it is empty")
 	}
 	h.role = m.Role

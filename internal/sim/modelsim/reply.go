@@ -1,6 +1,7 @@
 package modelsim
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -70,9 +71,13 @@ func callID(req Request, i int, c Call) string {
 	return fmt.Sprintf("call_%d_%d", req.Number, i)
 }
 
-// usage counts four bytes as a token.
+// usage counts four bytes as a token, and an image as ImageTokens.
 func usage(req Request, reply Reply) (input, output int) {
-	return len(req.Raw) / 4, len(reply.Text)/4 + 10*len(reply.Calls) + 1
+	size := len(req.Raw)
+	for _, image := range req.Images() {
+		size += 4*ImageTokens - base64.StdEncoding.EncodedLen(len(image.Data))
+	}
+	return size / 4, len(reply.Text)/4 + 10*len(reply.Calls) + 1
 }
 
 func chatEvents(req Request, reply Reply) (events []string) {

@@ -2,6 +2,7 @@ package modelsim
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ type Request struct {
 type Message struct {
 	Role   string // system, user, assistant or tool
 	Text   string
+	Images []Image
 	Calls  []Call
 	CallID string // the call that a tool message answers
 }
@@ -73,16 +75,41 @@ func (r Request) lastUser() int {
 	return -1
 }
 
-// content is text that comes as a string or in parts.
-type content string
+// content is what a message says, which comes as a string or in parts.
+type content struct {
+	text   string
+	images []Image
+	kinds  []string // of its parts
+}
 
 func (c *content) UnmarshalJSON(data []byte) error {
-	var parts []struct{ Text content }
+	var parts []struct {
+		Type, Text string
+		Image      json.RawMessage `json:"image_url"`
+	}
 	if json.Unmarshal(data, &parts) != nil {
-		return json.Unmarshal(data, (*string)(c))
+		return json.Unmarshal(data, &c.text)
 	}
 	for _, part := range parts {
-		*c += part.Text
+		c.text, c.kinds = c.text+part.Text, append(c.kinds, part.Type)
+		if part.Image == nil {
+			continue
+		}
+		image, err := parseImage(part.Type, part.Image)
+		if err != nil {
+			return err
+		}
+		c.images = append(c.images, image)
+	}
+	return nil
+}
+
+// only fails if a part is of a kind that the API does not have.
+func (c content) only(kinds ...string) error {
+	for _, kind := range c.kinds {
+		if !slices.Contains(kinds, kind) {
+			return fmt.Errorf("a part of the unknown type %q", kind)
+		}
 	}
 	return nil
 }
@@ -109,7 +136,10 @@ func parseChat(data []byte) (Request, error) {
 		req.Tools = append(req.Tools, tool.Function.Name)
 	}
 	for _, m := range body.Messages {
-		message := Message{Role: m.Role, Text: string(m.Content), CallID: m.CallID}
+		if err := m.Content.only("text", "image_url"); err != nil {
+			return req, err
+		}
+		message := Message{Role: m.Role, Text: m.Content.text, Images: m.Content.images, CallID: m.CallID}
 		for _, c := range m.Calls {
 			message.Calls = append(message.Calls, Call{c.ID, c.Function.Name, c.Function.Arguments})
 		}
@@ -139,11 +169,14 @@ func parseResponses(data []byte) (Request, error) {
 		req.Messages = []Message{{Role: "system", Text: body.Instructions}}
 	}
 	for _, item := range body.Input {
+		if err := item.Content.only("input_text", "input_image", "output_text"); err != nil {
+			return req, err
+		}
 		switch item.Type {
 		case "", "message":
-			req.Messages = append(req.Messages, Message{Role: item.Role, Text: string(item.Content)})
+			req.Messages = append(req.Messages, Message{Role: item.Role, Text: item.Content.text, Images: item.Content.images})
 		case "function_call_output":
-			req.Messages = append(req.Messages, Message{Role: "tool", Text: string(item.Output), CallID: item.CallID})
+			req.Messages = append(req.Messages, Message{Role: "tool", Text: item.Output.text, CallID: item.CallID})
 		case "function_call":
 			if n := len(req.Messages); n == 0 || req.Messages[n-1].Role != "assistant" {
 				req.Messages = append(req.Messages, Message{Role: "assistant"})

@@ -2,21 +2,31 @@ package tools
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	"bobbin/internal/config"
+	"bobbin/internal/extract"
 )
 
-// Builtin returns the built-in tools and the configured HTTP tools.
-func Builtin(cfg config.Tools, transport http.RoundTripper) ([]Tool, error) {
-	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
-	weather, err := newWeather(cfg.Weather, client)
+// Builtin returns the built-in tools and then the configured HTTP tools. The transport carries
+// requests to configured addresses only: fetch_url has its own.
+func Builtin(cfg config.Tools, transport http.RoundTripper, extractor *extract.Extractor) ([]Tool, error) {
+	weather, err := newWeather(cfg.Weather, following(transport))
 	if err != nil {
 		return nil, fmt.Errorf("tools.weather: %w", err)
 	}
-	all := []Tool{newCalc(), weather}
-	for name, declared := range cfg.HTTP {
-		tool, err := newHTTPTool(name, declared, client, cfg.MaxResultChars)
+	all := []Tool{newCalc(), weather, newFetch(cfg, newWeb(publicOnly(), cfg.MaxFileMB), extractor), newReadFile(cfg)}
+	if cfg.Search.SearXNGURL != "" || cfg.Search.BraveKey != "" {
+		search, err := newSearch(cfg.Search, transport)
+		if err != nil {
+			return nil, fmt.Errorf("tools.search: %w", err)
+		}
+		all = append(all, search)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.HTTP)) {
+		tool, err := newHTTPTool(name, cfg.HTTP[name], transport, cfg.MaxResultChars)
 		if err != nil {
 			return nil, fmt.Errorf("tools.http.%s: %w", name, err)
 		}

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -24,6 +25,8 @@ import (
 const (
 	maxRedirects = 5
 	minPrivate   = 6 // bytes; masking anything shorter would shred a server's message
+
+	errRedirects lasting = "The server redirected too many times."
 )
 
 // endpoint is a configured address. No error that it returns reveals the address or its headers.
@@ -57,34 +60,84 @@ func newEndpoint(client *http.Client, address string, headers map[string]string,
 // get returns the start of the body at u as text. The query is added to the configured one.
 func (e *endpoint) get(ctx context.Context, u url.URL, query url.Values) (string, error) {
 	u.RawQuery = strings.Trim(e.url.RawQuery+"&"+query.Encode(), "&")
-	req := &http.Request{Method: http.MethodGet, URL: &u, Host: e.header.Get("Host"), Header: e.header.Clone()}
+	_, text, err := e.send(ctx, &http.Request{Method: http.MethodGet, URL: &u, Header: e.header.Clone()})
+	return text, err
+}
+
+// write sends a JSON body to u, and returns the status and the start of the reply. The endpoint's
+// client must be direct.
+func (e *endpoint) write(ctx context.Context, method string, u url.URL, body []byte) (string, error) {
+	u.RawQuery = e.url.RawQuery
+	header := e.header.Clone()
+	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), "application/json"))
+	// A body with no GetBody cannot be replayed. Otherwise net/http sends a request again when a
+	// reused connection breaks, if its method or an Idempotency-Key header suggests that it may.
+	status, text, err := e.send(ctx, &http.Request{
+		Method: method, URL: &u, Header: header, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+	})
+	r, wasRefused := errors.AsType[refusal](err)
+	switch {
+	case err == nil, wasRefused && r.status == http.StatusSeeOther: // which says "done; the outcome is over there"
+		return describe(status, text), nil
+	case wasRefused && r.status/100 != 4:
+		return "", errors.New(r.Error()) // not lasting, since the server may have acted
+	}
+	return "", err
+}
+
+func (e *endpoint) send(ctx context.Context, req *http.Request) (status int, text string, err error) {
 	resp, err := e.client.Do(req.WithContext(ctx))
 	if err != nil {
-		return "", plainly(err)
+		return 0, "", plainly(err)
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, e.maxBody))
 	if err != nil {
-		return "", plainly(err)
+		return 0, "", plainly(err)
 	}
-	text := asText(body, resp.Header.Get("Content-Type"))
+	text = asText(body, resp.Header.Get("Content-Type"))
+	if resp.StatusCode/100 != 2 {
+		return resp.StatusCode, "", refused(resp, e.private.Redact(text))
+	}
+	return resp.StatusCode, text, nil
+}
+
+// refusal is a response whose status is not 2xx.
+type refusal struct {
+	error  // lasting, unless a second attempt made at once might work
+	status int
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refused(resp *http.Response, detail string) refusal {
 	status := resp.StatusCode
-	if status/100 == 2 {
-		return text, nil
-	}
-	message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s\n%s", status, http.StatusText(status), e.private.Redact(text)))
 	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 	if wait := resp.Header.Get("Retry-After"); passing && (wait == "" || wait == "0") {
-		return "", errors.New(message)
+		return refusal{errors.New(describe(status, detail)), status}
 	}
-	return "", lasting(message)
+	return refusal{lasting(describe(status, detail)), status}
+}
+
+func describe(status int, detail string) string {
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s\n%s", status, http.StatusText(status), detail))
+}
+
+// direct returns a client that follows no redirect.
+func direct(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+// following returns a client that follows redirects, and keeps its headers to their origin.
+func following(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 }
 
 // checkRedirect drops every header once a request has left its origin. net/http drops only a few
 // well-known ones, ignores the port, and adds a Referer that holds the query.
 func checkRedirect(req *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {
-		return lasting("The server redirected too many times.")
+		return errRedirects
 	}
 	if slices.ContainsFunc(via, func(hop *http.Request) bool {
 		return hop.URL.Scheme != req.URL.Scheme || hop.URL.Host != req.URL.Host

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -28,7 +29,7 @@ const password = "hunter2-swordfish"
 func settings() config.Tools {
 	unused := "http://127.0.0.1:0"
 	return config.Tools{
-		Timeout: config.Duration{Duration: time.Minute}, MaxResultChars: 1000,
+		Timeout: config.Duration{Duration: time.Minute}, MaxResultChars: 1000, MaxFileMB: 1,
 		Weather: config.Weather{GeocodingURL: unused, ForecastURL: unused},
 	}
 }
@@ -46,7 +47,7 @@ func builtin(t testing.TB, cfg config.Tools) *Registry {
 	t.Helper()
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
-	tools, err := Builtin(cfg, transport)
+	tools, err := Builtin(cfg, transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +55,11 @@ func builtin(t testing.TB, cfg config.Tools) *Registry {
 }
 
 func use(t testing.TB, r *Registry, name, arguments string) Result {
-	return r.Run(t.Context(), name, Call{Arguments: json.RawMessage(arguments), Asker: chat.Person{ID: "ann"}})
+	return r.Run(t.Context(), name, Call{Arguments: json.RawMessage(arguments), Asker: user("ann"), Approved: true})
+}
+
+func user(id string, groups ...string) User {
+	return User{Member: chat.Member{Person: chat.Person{ID: id}, Standing: chat.Standing{Groups: groups}}}
 }
 
 func expect(t *testing.T, got Result, failed bool, want string) {
@@ -65,7 +70,7 @@ func expect(t *testing.T, got Result, failed bool, want string) {
 }
 
 func fake(name string, run func() (Result, error)) Tool {
-	return define(name, "A test's tool.", func(context.Context, struct{}) (Result, error) { return run() })
+	return define(name, "A test's tool.", func(context.Context, Call, struct{}) (Result, error) { return run() })
 }
 
 func TestBadToolsAreRefusedAtTheStart(t *testing.T) {
@@ -82,18 +87,60 @@ func TestBadToolsAreRefusedAtTheStart(t *testing.T) {
 
 func TestPeopleSeeAndRunOnlyTheirTools(t *testing.T) {
 	private := fake("audit", func() (Result, error) { return Result{Text: "ran"}, nil })
-	private.Allow, private.Writes = access.List{"user:bob"}, true
-	r, bob := registry(t, newCalc(), private), chat.Person{ID: "bob"}
+	private.Allow = access.List{"group:auditors"}
+	r, bob := registry(t, newCalc(), private), user("bob", "auditors")
 
 	expect(t, use(t, r, "audit", "{}"), true, `No tool called "audit" is available. Available tools: calc.`)
 	expect(t, use(t, r, "other", "{}"), true, `No tool called "other" is available. Available tools: calc.`)
 	expect(t, r.Run(t.Context(), "audit", Call{Asker: bob}), false, "ran")
-	if offer := r.Offer(bob); len(offer) != 2 || offer[0].Name != "audit" || string(offer[0].Schema) != `{"type":"object","properties":{}}` {
+	if offer := r.Offer(bob); len(offer) != 2 || offer[1].Name != "audit" || string(offer[1].Schema) != `{"type":"object","properties":{}}` {
 		t.Errorf("bob is offered %s", offer)
 	}
-	if !r.Writes("audit") || r.Writes("calc") || r.Writes("other") {
-		t.Error("Writes is wrong")
+	bob.Only = []string{"c*"}
+	expect(t, r.Run(t.Context(), "audit", Call{Asker: bob}), true, "Available tools: calc.")
+	bob.Only = []string{}
+	expect(t, r.Run(t.Context(), "calc", Call{Asker: bob}), true, "Available tools: none.")
+}
+
+func TestAWriteRunsOnlyWithApprovalAndRights(t *testing.T) {
+	runs := 0
+	deploy := fake("deploy", func() (Result, error) { runs++; return Result{Text: "ran"}, nil })
+	deploy.Writes, deploy.Allow, deploy.Approvers = true, access.List{"user:ann"}, access.List{"user:bob"}
+	r := registry(t, newCalc(), deploy)
+	for _, c := range []struct {
+		tool, asker, arguments string
+		approved, needed       bool
+		want                   string
+	}{
+		{"deploy", "ann", `{}`, false, true, "nobody approved"},
+		{"deploy", "bob", `{}`, true, false, "No tool"},
+		{"deploy", "ann", `{"force":true}`, true, false, "Invalid"},
+		{"other", "ann", `{}`, true, false, "No tool"},
+		{"calc", "ann", `{"expression":"6*7"}`, false, false, "42"},
+		{"deploy", "ann", ``, true, true, "ran"},
+	} {
+		call := Call{Arguments: json.RawMessage(c.arguments), Asker: user(c.asker), Approved: c.approved}
+		if approvers, needed := r.Approvers(c.tool, call); needed != c.needed || needed && !slices.Equal(approvers, deploy.Approvers) {
+			t.Errorf("%+v: approvers are %v, %v", c, approvers, needed)
+		}
+		if got := r.Run(t.Context(), c.tool, call); !strings.Contains(got.Text, c.want) {
+			t.Errorf("%+v: got %+v", c, got)
+		}
 	}
+	if runs != 1 {
+		t.Errorf("it ran %d times", runs)
+	}
+}
+
+func TestNullIsAbsentUnlessTheSchemaNamesIt(t *testing.T) {
+	echo := fake("t", nil)
+	echo.Run = func(_ context.Context, call Call) (Result, error) { return Result{Text: string(call.Arguments)}, nil }
+	echo.Schema = &jsonschema.Schema{Type: "object", Required: []string{"id"}, Properties: map[string]*jsonschema.Schema{
+		"id": {Type: "integer"}, "note": {Type: "string"}, "owner": {AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "null"}}},
+	}}
+	r := registry(t, echo)
+	expect(t, use(t, r, "t", `{"id":12345678901234567891, "note": null ,"owner":null}`), false, `{"id":12345678901234567891,"owner":null}`)
+	expect(t, use(t, r, "t", `{"id":null}`), true, "Invalid")
 }
 
 func TestBadArgumentsComeBackWithTheSchema(t *testing.T) {

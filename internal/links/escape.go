@@ -29,8 +29,10 @@ func unescape(text string) string {
 		}
 		return plain
 	})
-	return entity.ReplaceAllStringFunc(text, html.UnescapeString)
+	return unescapeHTML(text)
 }
+
+func unescapeHTML(text string) string { return entity.ReplaceAllStringFunc(text, html.UnescapeString) }
 
 // encode percent-encodes all but printable ASCII, and puts every escape in upper case.
 func encode(text string) string {

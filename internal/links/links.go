@@ -60,7 +60,7 @@ func newTarget(link string) (target, error) {
 	if len(link) > maxLength {
 		return target{}, fmt.Errorf("it is longer than %d bytes", maxLength)
 	}
-	parts := anatomy.FindStringSubmatch(unescape(strings.TrimSpace(link)))
+	parts := anatomy.FindStringSubmatch(unescapeHTML(strings.TrimSpace(link)))
 	scheme, host, tail := strings.ToLower(parts[1]), strings.ToLower(parts[2]), parts[3]
 	if scheme == "" {
 		scheme = "https"

@@ -7,6 +7,9 @@ import (
 	"unicode/utf8"
 )
 
+// lookAhead is how many bytes after a link are read, so that a text of punctuation takes linear time.
+const lookAhead = 64
+
 // writtenIn tells whether text holds the whole link: no part of a longer one, and nothing more.
 func (t target) writtenIn(text string) bool {
 	text = unescape(text)
@@ -46,7 +49,7 @@ func endsBefore(text, after string) bool {
 	case unspaced(next):
 		return !unspaced(last) && !strings.ContainsRune("/=_-", last)
 	}
-	next, _ = utf8.DecodeRuneInString(strings.TrimLeft(after, ".,;:!?'*_~"))
+	next, _ = utf8.DecodeRuneInString(strings.TrimLeft(after[:min(len(after), lookAhead)], ".,;:!?'*_~"))
 	return separates(next) || strings.ContainsRune(")]}", next)
 }
 

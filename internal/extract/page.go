@@ -50,9 +50,10 @@ func title(root *html.Node) string {
 	return ""
 }
 
-// article returns a page's main part, or the whole page if that part has under half of its text or
-// headings, as happens to indexes, references and forums.
+// article returns a page's main part, or the whole page if that part has under half of its text,
+// as happens to indexes, references and forums.
 func article(root *html.Node, address *url.URL) *html.Node {
+	bareHeadings(root)
 	parser := readability.NewParser()
 	parser.CharThresholds = 1 // one pass: its own second tries only let the menus back in
 	parser.KeepClasses = true // they name the language of code
@@ -61,29 +62,47 @@ func article(root *html.Node, address *url.URL) *html.Node {
 		return root
 	}
 	var whole, kept substance
-	whole.add(root)
-	kept.add(found.Node)
-	if kept.text*2 <= whole.text || (kept.headings+1)*2 < whole.headings { // the first becomes the title
+	whole.add(root, false)
+	kept.add(found.Node, false)
+	const shortest = 500 // less than this is no article, if the page has much more
+	if kept.prose*2 <= whole.prose || kept.prose < shortest && (kept.prose+kept.links)*2 < whole.prose+whole.links {
 		return root
 	}
 	return found.Node
 }
 
-// substance measures content, without what surrounds it on every page of a site.
-type substance struct{ text, headings int }
-
-func (s *substance) add(n *html.Node) {
-	switch n.DataAtom {
-	case atom.Head, atom.Nav, atom.Footer, atom.Aside:
-		return
-	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
-		s.headings++
+// bareHeadings hides what makes readability take a heading for clutter: an id such as "comments"
+// or "related-work", and the wrapper that wikis share between it and a link.
+func bareHeadings(n *html.Node) {
+	for child := range n.ChildNodes() {
+		bareHeadings(child)
 	}
-	if n.Type == html.TextNode {
-		s.text += len(strings.TrimSpace(n.Data))
+	switch n.DataAtom {
+	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
+		n.Attr = nil
+		if p := n.Parent; p.DataAtom == atom.Div && strings.Contains(attribute(p.Attr, "class"), "heading") {
+			p.DataAtom, p.Data, p.Attr = atom.Section, "section", nil
+		}
+	}
+}
+
+// substance counts bytes of text, without what surrounds it on every page of a site.
+type substance struct{ prose, links int }
+
+func (s *substance) add(n *html.Node, linked bool) {
+	switch n.DataAtom {
+	case atom.Head, atom.Nav, atom.Footer, atom.Aside, atom.Select, atom.Button, atom.Svg, atom.Template:
+		return
+	}
+	switch {
+	case n.Type != html.TextNode:
+	case linked:
+		s.links += len(strings.TrimSpace(n.Data))
+	default:
+		s.prose += len(strings.TrimSpace(n.Data))
 	}
 	for child := range n.ChildNodes() {
-		s.add(child)
+		s.add(child, linked || n.DataAtom == atom.A)
 	}
 }
 

@@ -68,6 +68,8 @@ func simplifyTag(t html.Token, base *url.URL) html.Token {
 		t.Data = "del"
 	case atom.Code: // of tags that are alike, only three are copied
 		t.Attr = nil
+	case atom.Html, atom.Body: // each further one is merged into the first
+		t.Attr = nil
 	}
 	t.Attr = t.Attr[:min(len(t.Attr), maxAttributes)]
 	for i, a := range t.Attr {

@@ -2,6 +2,7 @@ package extract
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	pdfMemory  = 256 << 20
+	pdfMemory  = 128 << 20
 	pdfTimeout = 30 * time.Second
 	pdfIdle    = 3 * time.Minute
 )
@@ -24,15 +25,19 @@ const (
 // pdfEngine runs PDFium as WebAssembly, with no access to files or the network. Each document gets
 // a fresh instance, so that it can neither see nor spoil another.
 type pdfEngine struct {
+	runtime func() wazero.RuntimeConfig
+
 	turn *semaphore.Weighted // guards the rest
 	pool pdfium.Pool         // nil unless it was used lately
 	idle *time.Timer
 }
 
-func newPDFEngine() *pdfEngine { return &pdfEngine{turn: semaphore.NewWeighted(1)} }
+func newPDFEngine() *pdfEngine {
+	return &pdfEngine{runtime: wazero.NewRuntimeConfig, turn: semaphore.NewWeighted(1)}
+}
 
 func (e *pdfEngine) read(ctx context.Context, data []byte) (Document, error) {
-	return bounded(ctx, e.turn, 1, func() (Document, error) {
+	doc, err := bounded(ctx, e.turn, 1, func() (Document, error) {
 		if err := e.load(); err != nil {
 			return Document{}, fmt.Errorf("starting the PDF engine: %w", err)
 		}
@@ -43,11 +48,18 @@ func (e *pdfEngine) read(ctx context.Context, data []byte) (Document, error) {
 			return Document{}, fmt.Errorf("starting the PDF engine: %w", err)
 		}
 		ctx, cancel := context.WithTimeout(ctx, pdfTimeout)
-		killed := make(chan error)
-		context.AfterFunc(ctx, func() { killed <- instance.Kill() })
+		killed := make(chan struct{})
+		context.AfterFunc(ctx, func() {
+			_ = instance.Kill() // unlike Close, it interrupts a call; the instance is gone even if it fails
+			close(killed)
+		})
 		defer func() { cancel(); <-killed }()
 		return readPDF(instance, data)
 	})
+	if errors.Is(err, ErrTooLarge) {
+		debug.FreeOSMemory() // an instance that grew to its limit left several times that in copies
+	}
+	return doc, err
 }
 
 func (e *pdfEngine) load() (err error) {
@@ -60,12 +72,13 @@ func (e *pdfEngine) load() (err error) {
 		FSConfig: wazero.NewFSConfig(), // the default mounts the whole disk
 		Stdout:   io.Discard,
 		Stderr:   io.Discard,
-		RuntimeConfig: wazero.NewRuntimeConfig().
+		RuntimeConfig: e.runtime().
 			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
 			WithMemoryLimitPages(pdfMemory / wasmPage).
 			WithCloseOnContextDone(true),
 	})
 	if err == nil {
+		debug.FreeOSMemory() // the compiler leaves hundreds of megabytes
 		e.idle = time.AfterFunc(pdfIdle, func() {
 			_ = e.unload()       // it is dropped even if it fails to close
 			debug.FreeOSMemory() // an idle process would take minutes to collect it

@@ -10,8 +10,8 @@ import (
 	"bobbin/internal/sim/modelsim"
 )
 
-func reporting(input, cached, output int) modelsim.Reply {
-	usage := fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}}`, input, output, cached)
+func reporting(input, cached int) modelsim.Reply {
+	usage := fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":1,"prompt_tokens_details":{"cached_tokens":%d}}}`, input, cached)
 	return modelsim.Reply{SSE: sse(delta(`"content":"Fine."`), finish("stop"), usage, "[DONE]")}
 }
 
@@ -24,9 +24,9 @@ func priced(name string, input, cached, output float64) config.Model {
 func TestEachAttemptCostsItsOwnModelsPrices(t *testing.T) {
 	t.Parallel()
 	c, server := simulate(t, priced("m", 2, 0.2, 10), priced("cheap", 0.07, 0.01, 0.1))
-	empty := reporting(100, 50, 1)
+	empty := reporting(100, 50)
 	empty.SSE = strings.Replace(empty.SSE, "Fine.", "", 1)
-	server.Script(modelsim.InTurn(empty, empty, reporting(100, 0, 1), reporting(10, 9999, 1)))
+	server.Script(modelsim.InTurn(empty, empty, reporting(100, 0), reporting(10, 9999)))
 	if got := complete(t, c, question()).Usage; got != (Usage{300, 100, 3, 120 + 120 + 8}) {
 		t.Errorf("got %+v", got)
 	}
@@ -50,7 +50,7 @@ func TestTheEstimateFollowsReportedUsageWithinBounds(t *testing.T) {
 	history := slices.Repeat([]Message{answer("Because."), user(strings.Repeat("word ", 100))}, 40)
 	for perThousandBytes, mostBytes := range map[int]int{1: 16000, 250: 16000, 400: 10200, 90000: 8200} {
 		c, server := windowed(t, 4000)
-		server.Script(func(r modelsim.Request) modelsim.Reply { return reporting(len(r.Raw)*perThousandBytes/1000, 0, 1) })
+		server.Script(func(r modelsim.Request) modelsim.Reply { return reporting(len(r.Raw)*perThousandBytes/1000, 0) })
 		var reply Reply
 		for range 15 {
 			reply = complete(t, c, question(history...))

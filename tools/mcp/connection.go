@@ -43,7 +43,7 @@ func (s *server) open(ctx context.Context, version string, failures int) (*conne
 		c.session, err = client.Connect(c.life, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	}
 	if err != nil {
-		return nil, c.close(err)
+		return nil, c.abandon(err)
 	}
 	c.wg.Go(func() { c.cut(errors.Join(errEnded, c.session.Wait())) })
 	return c, nil
@@ -54,7 +54,8 @@ func (s *server) dial(c *connection) (_ sdk.Transport, err error) {
 		client := &http.Client{Transport: &origin{s.transport, s.cfg, c}}
 		return &sdk.StreamableClientTransport{Endpoint: s.cfg.URL, HTTPClient: client}, nil
 	}
-	if c.process, err = startProcess(s.cfg, newOutput(s.private, s.log), c.cut); err != nil {
+	out := &output{private: s.private, log: s.log, logged: &s.printed}
+	if c.process, err = startProcess(s.cfg, out, c.cut); err != nil {
 		return nil, err
 	}
 	c.wg.Go(func() {
@@ -96,6 +97,16 @@ func (c *connection) close(cause error) error {
 		return fmt.Errorf("%w; %s", f, f.fix)
 	}
 	return fmt.Errorf("%w; check that url is a streamable HTTP endpoint of MCP", cause)
+}
+
+// abandon is close for a failed start, and adds what the process last printed. After a start that
+// is left out, since it may quote a conversation.
+func (c *connection) abandon(cause error) error {
+	err := c.close(cause)
+	if c.process != nil {
+		return fmt.Errorf("%w%s", err, c.process.output.lastWords())
+	}
+	return err
 }
 
 // listing is a server's tools, as it describes them.

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"time"
 
 	"bobbin/internal/pace"
 	"bobbin/internal/secret"
@@ -22,14 +21,10 @@ const (
 type output struct {
 	private *secret.Redactor
 	log     *slog.Logger
-	logged  pace.Window
+	logged  *pace.Window // the server's, so that a restart does not renew it
 
 	mu   sync.Mutex // guards last
 	last []string
-}
-
-func newOutput(private *secret.Redactor, log *slog.Logger) *output {
-	return &output{private: private, log: log, logged: pace.Window{Rate: pace.Rate{N: loggedLines, Per: time.Minute}}}
 }
 
 func (o *output) note(raw []byte) {

@@ -118,11 +118,11 @@ func (p *process) stop() {
 
 // explain words the end of a stopped process for the operator.
 func (p *process) explain(cause error) error {
-	fix := "run its command by hand, and check args and env"
+	fix := "check args and env, and see its output in the debug log"
 	if f, ok := errors.AsType[fault](cause); ok && f != errEnded {
 		cause, fix = f, f.fix
 	} else if state := p.cmd.ProcessState; !state.Success() || errors.Is(cause, io.EOF) {
 		cause = fmt.Errorf("the server ended (%v)", state)
 	}
-	return fmt.Errorf("%w; %s%s", cause, fix, p.output.lastWords())
+	return fmt.Errorf("%w; %s", cause, fix)
 }

@@ -48,6 +48,7 @@ type server struct {
 	transport http.RoundTripper
 	private   *secret.Redactor
 	log       *slog.Logger
+	printed   pace.Window   // lines of its output in the log
 	tried     chan struct{} // closed after the first try
 
 	mu        sync.Mutex // guards what follows, and this server's part of the registry
@@ -90,14 +91,15 @@ func (s *server) supervise(ctx context.Context) {
 func (s *server) connect(ctx context.Context, failures int) (*connection, error) {
 	c, err := s.open(ctx, "", failures)
 	if err != nil && !errors.Is(err, errSilent) && ctx.Err() == nil {
-		// Some older servers exit, or refuse all that follows, when they meet server/discover.
+		// Some older servers exit when they meet server/discover, and a newer one that took it up
+		// too late refuses to initialize.
 		c, err = s.open(ctx, lastWithInitialize, failures)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if err := s.refresh(c); err != nil {
-		return nil, c.close(err)
+		return nil, c.abandon(err)
 	}
 	s.log.Info("an MCP server is connected", "tools", s.health().Tools, "protocol", c.session.InitializeResult().ProtocolVersion)
 	return c, nil

@@ -13,6 +13,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/pace"
 	"bobbin/tools"
 )
 
@@ -45,7 +46,8 @@ func New(servers map[string]config.MCPServer, registry *tools.Registry, transpor
 		s.all = append(s.all, &server{
 			name: name, cfg: cfg, names: newNamer(name, names, reserved), timing: defaultTiming(),
 			registry: registry, transport: transport, private: privateTo(cfg), log: log.With("mcp", name),
-			tried: make(chan struct{}), changed: make(chan struct{}),
+			printed: pace.Window{Rate: pace.Rate{N: loggedLines, Per: time.Minute}},
+			tried:   make(chan struct{}), changed: make(chan struct{}),
 		})
 	}
 	return s

@@ -6,7 +6,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -17,6 +16,7 @@ import (
 	"bobbin/internal/cache"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/extract"
 	"bobbin/internal/llm"
 	"bobbin/internal/pace"
 	"bobbin/internal/reply"
@@ -33,9 +33,11 @@ type Model interface {
 type Parts struct {
 	Config    config.Config
 	Store     memory.Store
-	Model     Model
+	Models    map[string]Model // by profile; "" is that of every other place
+	Files     *extract.Extractor
 	Tools     *tools.Registry
 	Platforms []chat.Platform
+	Approvals map[string]string   // the approvals channel of each platform that has one
 	Redact    func(string) string // removes secrets from a text
 	Log       *slog.Logger
 }
@@ -43,22 +45,25 @@ type Parts struct {
 // Agent is the bot.
 type Agent struct {
 	Parts
-	prompt  string
-	outlets map[string]outlet // by platform name
-	zones   *cache.Cache[string, *time.Location]
+	profiles []profile         // the last is that of every other place
+	outlets  map[string]outlet // by platform name
+	zones    *cache.Cache[string, *time.Location]
 
 	// A session holds a worker while it runs a turn. Before that it holds one of the desks, so
 	// that commands, notices and deliveries never wait for the model.
 	workers, desks semaphore
+	downloads      semaphore // bounds the memory that attachments take
 }
 
 type outlet struct {
-	platform chat.Platform
-	speaker  *reply.Speaker
+	platform  chat.Platform
+	speaker   *reply.Speaker
+	approvals string // the channel for requests that their asker may not decide
 }
 
 const (
-	deskCount = 256
+	deskCount     = 256
+	downloadCount = 4
 	// drainTime is how long running turns may go on after Run's context ends.
 	drainTime = 5 * time.Second
 )
@@ -66,12 +71,13 @@ const (
 // New returns an agent.
 func New(p Parts) *Agent {
 	a := &Agent{
-		Parts: p, prompt: cmp.Or(p.Config.Agent.Prompt, defaultPrompt), outlets: map[string]outlet{},
+		Parts: p, profiles: profilesOf(p), outlets: map[string]outlet{},
 		zones:   cache.New[string, *time.Location](1000, 24*time.Hour),
 		workers: make(semaphore, p.Config.Limits.ParallelTurns), desks: make(semaphore, deskCount),
+		downloads: make(semaphore, downloadCount),
 	}
 	for _, platform := range p.Platforms {
-		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Redact)}
+		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Redact), p.Approvals[platform.Traits().Name]}
 	}
 	return a
 }

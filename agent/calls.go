@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf16"
 
 	"bobbin/memory"
 	"bobbin/tools"
@@ -14,7 +16,7 @@ import (
 
 // What the model is told of a call that has no result of its own.
 const (
-	cutOff      = "Not run: the call was cut off by the output limit. Try again with shorter arguments."
+	incomplete  = "Not run: the call was cut off by the output limit. Try again with shorter arguments."
 	tooMany     = "Not run: at most %d calls run in one step."
 	repeated    = "Not run again: the same call was made above, and its result is there."
 	cancelled   = "Cancelled: the turn ended first."
@@ -30,7 +32,7 @@ func (s *session) vet(turn *memory.Turn, step *memory.Entry) {
 		case turn.Closing:
 			refuse(call, repeated)
 		case call.Cut:
-			refuse(call, cutOff)
+			refuse(call, incomplete)
 		case i >= most:
 			refuse(call, fmt.Sprintf(tooMany, most))
 		}
@@ -46,22 +48,34 @@ func madeBefore(turn *memory.Turn, call memory.Call) bool {
 	})
 }
 
-// canonical returns JSON in one spelling, whatever its spacing and the order of its keys.
+// canonical returns JSON in one spelling, which hides nothing from a reader: no key is given twice,
+// and characters that do not show are escaped. It leaves alone what is not JSON.
 func canonical(arguments string) string {
 	var value any
 	decoder := json.NewDecoder(strings.NewReader(arguments))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil {
+	if decoder.UseNumber(); !json.Valid([]byte(arguments)) || decoder.Decode(&value) != nil {
 		return arguments
 	}
-	data, _ := json.Marshal(value) // it was JSON a moment ago
-	return string(data)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value) // it was JSON a moment ago
+
+	var visible strings.Builder
+	for _, r := range strings.TrimSpace(text.String()) {
+		if r == '\n' || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			visible.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&visible, `\u%04x`, unit)
+		}
+	}
+	return visible.String()
 }
 
 func refuse(call *memory.Call, why string) { call.Status, call.Result = memory.Skipped, why }
-
-func hasPending(step *memory.Entry) bool {
-	return slices.ContainsFunc(step.Calls, func(call memory.Call) bool { return !call.Settled() })
-}
 
 // running is the calls of a step while they run.
 type running struct {
@@ -75,41 +89,50 @@ type outcome struct {
 	result tools.Result
 }
 
-// startCalls runs the step's unsettled calls.
+// startCalls runs those of the step's calls that may run now.
 func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, error) {
-	calls := turn.Step.Calls
-	if err := s.markWrites(ctx, calls); err != nil {
+	asker, err := s.asker(ctx, turn)
+	if err != nil {
+		return running{}, err
+	}
+	s.askApprovals(turn, asker)
+	if err := s.markWrites(ctx, turn.Step); err != nil {
 		return running{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup
-	r := running{outcomes: make(chan outcome, len(calls)), stop: func() { cancel(); wg.Wait() }}
-	for i, call := range calls {
-		if call.Settled() {
-			continue
+	r := running{outcomes: make(chan outcome, len(turn.Step.Calls)), stop: func() { cancel(); wg.Wait() }}
+	thread := s.conversation(turn, asker)
+	for i, call := range turn.Step.Calls {
+		if call.Status == memory.Pending || call.Status == memory.Started {
+			request := s.toolCall(call, asker)
+			request.Conversation, request.Approved = thread, call.Status == memory.Started
+			r.count++
+			wg.Go(func() { r.outcomes <- outcome{i, s.Tools.Run(ctx, call.Name, request)} })
 		}
-		r.count++
-		request := tools.Call{Arguments: json.RawMessage(call.Arguments), Asker: turn.Asker, Thread: s.lease.Thread}
-		wg.Go(func() { r.outcomes <- outcome{i, s.Tools.Run(ctx, call.Name, request)} })
 	}
 	return r, nil
 }
 
-// markWrites stores the writes as started, before they are.
-func (s *session) markWrites(ctx context.Context, calls []memory.Call) error {
-	before := slices.Clone(calls)
-	for i, call := range calls {
-		if !call.Settled() && s.Tools.Writes(call.Name) {
-			calls[i].Status = memory.Started
-		}
-	}
-	if slices.Equal(calls, before) {
+func (s *session) toolCall(call memory.Call, asker rights) tools.Call {
+	return tools.Call{Arguments: json.RawMessage(call.Arguments), Asker: asker.User, Thread: s.lease.Thread}
+}
+
+// markWrites stores the approved writes as started, before they are.
+func (s *session) markWrites(ctx context.Context, step *memory.Entry) error {
+	if !step.Has(memory.Approved) {
 		return nil
+	}
+	before := slices.Clone(step.Calls)
+	for i, call := range step.Calls {
+		if call.Status == memory.Approved {
+			step.Calls[i].Status = memory.Started
+		}
 	}
 	if err := s.commit(ctx); err != nil || !s.hasOrders() {
 		return err
 	}
-	copy(calls, before) // a stop may have come in time
+	copy(step.Calls, before) // a stop may have come in time
 	return errInterrupted
 }
 
@@ -117,11 +140,12 @@ func (s *session) markWrites(ctx context.Context, calls []memory.Call) error {
 // neither repeats it nor leaves it in doubt.
 func (s *session) settle(ctx context.Context, turn *memory.Turn, o outcome) error {
 	call := &turn.Step.Calls[o.index]
-	call.Status, call.Result, call.Credit = memory.Done, o.result.Text, o.result.Credit
+	call.Status, call.Result = memory.Done, o.result.Text
+	note(turn, o.result.Credit)
 	if o.result.Failed {
 		call.Status = memory.Failed
 	}
-	if !hasPending(turn.Step) {
+	if !turn.Step.Has(memory.Pending, memory.Awaiting, memory.Approved, memory.Started) {
 		return nil
 	}
 	return s.commit(ctx)
@@ -140,6 +164,7 @@ func abandonWrites(step *memory.Entry) {
 func (s *session) closeStep(turn *memory.Turn) {
 	step := turn.Step
 	abandonWrites(step)
+	s.withdrawRequests(turn, cancelled)
 	outline := memory.Entry{Kind: step.Kind, Time: step.Time, Text: step.Text}
 	for i := range step.Calls {
 		if !step.Calls[i].Settled() {

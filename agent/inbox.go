@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"time"
 
 	"bobbin/internal/chat"
@@ -74,7 +73,14 @@ func (in *inbox) enqueue(ctx context.Context, batch []submission) {
 // Submit implements chat.Inbox.
 func (in *inbox) Submit(e chat.Event, done func(error)) {
 	e.Text = in.redact(e.Text)
-	in.queue <- submission{memory.Input{Kind: kindOf(e), Event: e}, done}
+	for i, file := range e.Files {
+		e.Files[i].Name = in.redact(file.Name)
+	}
+	input := memory.Input{Kind: kindOf(e), Event: e}
+	if input.Kind == memory.Decision {
+		input.Event = routeDecision(e)
+	}
+	in.queue <- submission{input, done}
 }
 
 // Threads implements chat.Inbox.
@@ -101,14 +107,12 @@ func kindOf(e chat.Event) memory.InputKind {
 		return memory.Stop
 	case e.Kind == chat.Pressed:
 		return memory.Decision
-	}
-	switch strings.ToLower(strings.Trim(e.Text, " \t\n`/!.,:！。，：")) {
-	case "stop", "停止":
+	case e.Command() == chat.Stop:
 		return memory.Stop
-	case "reset", "重置":
+	case e.Command() == chat.Reset:
 		return memory.Reset
-	case "help", "帮助":
-		return memory.Help
+	case e.Command() != "":
+		return memory.Command
 	}
 	return memory.Question
 }

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"context"
-	"fmt"
+	"math"
 	"time"
 
 	"bobbin/internal/chat"
@@ -12,30 +12,78 @@ import (
 )
 
 const (
-	allTokens = "tokens" // the meter of everyone's tokens
 	// budgetRetry is how long a turn waits when only running turns stand between it and a budget.
 	budgetRetry = 500 * time.Millisecond
+
+	commandsPerMinute = 10
+
+	// The bounds of the line for workers.
+	maxOwnInLine = 250
+	maxInLine    = 20_000
+
+	// toldInLine is how many of a person's waiting turns say so: a flood must not use up the thinking messages.
+	toldInLine = 3
+
+	day = 24 * time.Hour
 )
+
+// budget is a daily limit, with an amount against it.
+type budget struct {
+	memory.Hold
+	notice phrase.Phrase
+}
 
 // who names a person across platforms.
 func (s *session) who(p chat.Person) string { return s.lease.Thread.Platform + "/" + p.ID }
 
-// admit tells whether a question is within its asker's limits, and if not tells the asker.
-func (s *session) admit(ctx context.Context, e chat.Event) (bool, error) {
-	refusal, err := s.reserve(ctx, s.tokenHolds(e.Author, 0)...)
+// admit tells whether a question may be asked and is within its asker's limits, and if not says so.
+func (s *session) admit(ctx context.Context, e chat.Event, asker rights) (bool, error) {
+	if !asker.mayAsk {
+		return false, s.shutOut(ctx, e, asker)
+	}
+	refusal, why, err := s.reserveBudgets(ctx, e.Author, llm.Usage{})
 	if err != nil {
 		return false, err
 	}
 	if refusal != nil && refusal.Spent {
-		return false, s.turnAway(ctx, e, refusal, budgetPhrase(refusal))
+		return false, s.turnAway(ctx, e, refusal, why)
 	}
-	return s.countTurn(ctx, e)
+	return s.count(ctx, e, "turns", s.Config.Limits.UserTurnsPerMinute)
 }
 
-// countTurn counts a message against its author's rate, as of when it was written.
-func (s *session) countTurn(ctx context.Context, e chat.Event) (bool, error) {
-	charge := memory.Charge{Meter: "turns/" + s.who(e.Author), Amount: 1, At: e.Time, Until: e.Time.Add(time.Minute)}
-	refusal, err := s.spend(ctx, memory.Hold{Charge: charge, Limit: s.Config.Limits.UserTurnsPerMinute})
+// shutOut tells someone who may not ask, once a day. Where nobody may, the bot says nothing at all.
+func (s *session) shutOut(ctx context.Context, e chat.Event, who rights) error {
+	s.log.Debug("ignored a message", "id", e.ID, "reason", "access", "served", who.served)
+	if !who.served {
+		return nil
+	}
+	return s.turnAway(ctx, e, &memory.Refusal{Meter: "access", Until: e.Time.Add(day)}, phrase.NotAllowed)
+}
+
+// queue lets a turn into the line for workers, or ends it if that is full.
+func (s *session) queue(ctx context.Context, turn *memory.Turn) (bool, error) {
+	if turn.Queued {
+		return true, nil
+	}
+	own, all, err := s.Store.InLine(ctx, s.who(turn.Asker))
+	if err != nil {
+		return false, err
+	}
+	turn.Quiet = own >= toldInLine
+	if turn.Queued = own < maxOwnInLine && all < maxInLine; turn.Queued {
+		s.log.Debug("waiting for a worker", "turn", turn.ID, "ahead", all)
+		return true, nil
+	}
+	return false, s.cutOff(ctx, turn, &memory.Refusal{Meter: "line", Until: time.Now().Add(5 * time.Minute)}, phrase.TooBusy)
+}
+
+// count counts a message against a rate of its author's, as of when it was written.
+func (s *session) count(ctx context.Context, e chat.Event, rate string, perMinute int) (bool, error) {
+	charge := memory.Charge{Meter: rate + "/" + s.who(e.Author), Amount: 1, At: e.Time, Until: e.Time.Add(time.Minute)}
+	if time.Since(e.Time) > time.Minute { // catch-up keeps no order, so each past minute has a meter of its own
+		charge.Meter += e.Time.UTC().Format("/15:04")
+	}
+	refusal, err := s.spend(ctx, memory.Hold{Charge: charge, Limit: perMinute})
 	if refusal != nil {
 		return false, s.turnAway(ctx, e, refusal, phrase.TooFast)
 	}
@@ -44,9 +92,10 @@ func (s *session) countTurn(ctx context.Context, e chat.Event) (bool, error) {
 
 // afford sets aside the most that a request can cost. If a budget is spent it ends the turn, and if
 // other turns hold what is left it puts the turn off until they have paid.
-func (s *session) afford(ctx context.Context, turn *memory.Turn, r llm.Request) (bool, error) {
-	model := s.Config.Model
-	refusal, err := s.reserve(ctx, s.tokenHolds(turn.Asker, min(sizeOf(r), model.ContextTokens)+model.MaxOutputTokens)...)
+func (s *session) afford(ctx context.Context, turn *memory.Turn, p profile, r llm.Request) (bool, error) {
+	most := llm.Usage{Input: min(sizeOf(r), p.Model.ContextTokens), Output: p.Model.MaxOutputTokens}
+	most.Cost = llm.MostCost(p.Model, most)
+	refusal, why, err := s.reserveBudgets(ctx, turn.Asker, most)
 	switch {
 	case refusal == nil:
 		return err == nil, err
@@ -54,11 +103,7 @@ func (s *session) afford(ctx context.Context, turn *memory.Turn, r llm.Request) 
 		turn.Wake = time.Now().Add(budgetRetry)
 		return false, nil
 	}
-	notice, err := s.limitNotice(ctx, turn.Asker, turn.Questions[0].Topic, time.Now(), refusal, budgetPhrase(refusal))
-	if err == nil {
-		s.end(turn, notice)
-	}
-	return false, err
+	return false, s.cutOff(ctx, turn, refusal, why)
 }
 
 // sizeOf returns more tokens than a request is likely to count, in any language.
@@ -68,7 +113,7 @@ func sizeOf(r llm.Request) int {
 		bytes += len(tool.Description) + len(tool.Schema)
 	}
 	for _, m := range r.History {
-		bytes += len(m.Text) + len(m.Echo)
+		bytes += len(m.Text) + len(m.Echo) + 4000*len(m.Images)
 		for _, call := range m.Calls {
 			bytes += len(call.Arguments) + len(call.Result)
 		}
@@ -76,34 +121,61 @@ func sizeOf(r llm.Request) int {
 	return bytes / 2
 }
 
-func (s *session) chargeTokens(turn *memory.Turn, used llm.Usage) {
-	for _, hold := range s.tokenHolds(turn.Asker, used.Total()) {
-		s.change.Charges = append(s.change.Charges, hold.Charge)
+// charge counts a model call against every budget.
+func (s *session) charge(p chat.Person, used llm.Usage) {
+	for _, b := range s.budgets(p, used) {
+		s.change.Charges = append(s.change.Charges, b.Charge)
 	}
 }
 
-// tokenHolds returns an amount against each daily budget. Days begin at midnight UTC.
-func (s *session) tokenHolds(p chat.Person, amount int) []memory.Hold {
-	now := time.Now()
-	daily := func(meter string, limit int) memory.Hold {
-		const day = 24 * time.Hour
-		return memory.Hold{Charge: memory.Charge{Meter: meter, Amount: amount, At: now, Until: now.Truncate(day).Add(day)}, Limit: limit}
+// budgets returns the daily limits that are set, for a person in this channel. Days begin at midnight UTC.
+func (s *session) budgets(p chat.Person, u llm.Usage) (all []budget) {
+	now, limits := time.Now(), s.Config.Limits
+	add := func(meter string, amount, limit int, notice phrase.Phrase) {
+		if limit > 0 {
+			charge := memory.Charge{Meter: meter, Amount: amount, At: now, Until: now.Truncate(day).Add(day)}
+			all = append(all, budget{memory.Hold{Charge: charge, Limit: limit}, notice})
+		}
 	}
-	limits := s.Config.Limits
-	return []memory.Hold{daily(allTokens, limits.DailyTokens), daily("tokens/"+s.who(p), limits.UserDailyTokens)}
+	scope := func(name string, tokens int, cost float64, notice phrase.Phrase) {
+		add("tokens/"+name, u.Total(), tokens, notice)
+		add("cost/"+name, u.Cost, int(math.Ceil(cost*1e6)), notice)
+	}
+	scope("all", limits.DailyTokens, limits.DailyCost, phrase.TotalBudget)
+	scope("channel/"+s.lease.Thread.Place(), limits.ChannelDailyTokens, limits.ChannelDailyCost, phrase.ChannelBudget)
+	scope("person/"+s.who(p), limits.UserDailyTokens, limits.UserDailyCost, phrase.UserBudget)
+	return all
 }
 
-func budgetPhrase(r *memory.Refusal) phrase.Phrase {
-	if r.Meter == allTokens {
-		return phrase.TotalBudget
+// reserveBudgets sets a usage aside on every budget, or returns which is full and how to say so.
+func (s *session) reserveBudgets(ctx context.Context, p chat.Person, u llm.Usage) (*memory.Refusal, phrase.Phrase, error) {
+	budgets := s.budgets(p, u)
+	holds := make([]memory.Hold, len(budgets))
+	for i, b := range budgets {
+		holds[i] = b.Hold
 	}
-	return phrase.UserBudget
+	refusal, err := s.reserve(ctx, holds...)
+	for _, b := range budgets {
+		if refusal != nil && b.Meter == refusal.Meter {
+			return refusal, b.notice, nil
+		}
+	}
+	return nil, 0, err
+}
+
+// cutOff ends a turn that has met a limit.
+func (s *session) cutOff(ctx context.Context, turn *memory.Turn, r *memory.Refusal, why phrase.Phrase) error {
+	notice, err := s.limitNotice(ctx, turn.Asker, turn.Questions[0].Topic, time.Now(), r, why)
+	if err == nil {
+		s.end(turn, notice)
+	}
+	return err
 }
 
 func (s *session) turnAway(ctx context.Context, e chat.Event, r *memory.Refusal, why phrase.Phrase) error {
 	notice, err := s.limitNotice(ctx, e.Author, e.Text, e.Time, r, why)
 	if notice != "" {
-		s.say(e.ID, questionOf(e), chat.Notice, notice)
+		s.say(e.ID, questionOf(e), notice)
 	}
 	return err
 }
@@ -116,7 +188,7 @@ func (s *session) limitNotice(ctx context.Context, p chat.Person, sample string,
 		return "", err
 	}
 	s.log.Info("a person has reached a limit", "person", p.ID, "meter", r.Meter, "until", r.Until)
-	return why.For(sample, spell(time.Until(r.Until))), nil
+	return why.For(sample, phrase.Length(time.Until(r.Until))), nil
 }
 
 // spend charges a known amount, if there is room for it.
@@ -138,16 +210,4 @@ func (s *session) reserve(ctx context.Context, holds ...memory.Hold) (*memory.Re
 		}
 	}
 	return s.Store.Reserve(ctx, s.lease, holds...)
-}
-
-// spell writes a wait for people, rounded up.
-func spell(d time.Duration) string {
-	if d <= time.Minute {
-		return fmt.Sprintf("%d s", max(1, (d+time.Second-1)/time.Second))
-	}
-	minutes := (d + time.Minute - 1) / time.Minute
-	if minutes < 60 {
-		return fmt.Sprintf("%d min", minutes)
-	}
-	return fmt.Sprintf("%d h %d min", minutes/60, minutes%60)
 }

@@ -17,7 +17,7 @@ const (
 	unreadNote   = "The earlier messages of this thread could not be read."
 )
 
-var historyRetry = pace.Backoff{First: time.Second, Max: 10 * time.Second}
+var readRetry = pace.Backoff{First: time.Second, Max: 10 * time.Second}
 
 // hasNews tells whether the asker has said something that the turn can take in now.
 func (s *session) hasNews(turn *memory.Turn) bool { return turn.Step == nil && s.lastNews(turn) > 0 }
@@ -84,9 +84,8 @@ func (s *session) brief(ctx context.Context, turn *memory.Turn) error {
 		return err
 	}
 	if failure != nil {
-		why := chat.Classify(failure)
-		if turn.Failures++; turn.Failures < historyTries && (why.Failure == chat.Later || why.Failure == chat.Unsure) {
-			turn.Wake = time.Now().Add(max(why.RetryAfter, historyRetry.After(turn.Failures)))
+		if turn.Failures++; turn.Failures < historyTries && passing(failure) {
+			turn.Wake = time.Now().Add(max(chat.Classify(failure).RetryAfter, readRetry.After(turn.Failures)))
 			return nil
 		}
 		s.log.Warn("could not read the thread's earlier messages", "error", failure)
@@ -115,7 +114,7 @@ func (s *session) heard(ctx context.Context, in memory.Input) memory.Entry {
 }
 
 func (s *session) entryFrom(e chat.Event) memory.Entry {
-	return memory.Entry{Kind: memory.Overheard, Time: e.Time, Text: s.Redact(e.Text), Message: e.ID, Author: e.Author}
+	return memory.Entry{Kind: memory.Overheard, Time: e.Time, Text: s.Redact(e.Text), Message: e.ID, Author: e.Author, Files: e.Files}
 }
 
 func isQuestionBy(in memory.Input, person string) bool {

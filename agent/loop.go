@@ -11,6 +11,7 @@ import (
 // work does whatever the thread's state calls for next, until it has to wait.
 func (s *session) work(ctx context.Context) (err error) {
 	for err == nil && !s.released && ctx.Err() == nil {
+		s.tidyCards(ctx)
 		switch turn := s.state.Turn; {
 		case s.hasOrders():
 			err = s.obey(ctx)
@@ -26,8 +27,10 @@ func (s *session) work(ctx context.Context) (err error) {
 			err = s.listen(ctx, turn)
 		case turn.Step == nil:
 			err = s.think(ctx, turn)
-		case hasPending(turn.Step):
+		case turn.Step.Has(memory.Pending, memory.Approved):
 			err = s.act(ctx, turn)
+		case turn.Step.Has(memory.Awaiting):
+			s.park(turn)
 		default:
 			err = s.observe(ctx, turn)
 		}
@@ -40,24 +43,27 @@ func (s *session) work(ctx context.Context) (err error) {
 
 // think asks the model for the next step, which either is the answer or calls tools.
 func (s *session) think(ctx context.Context, turn *memory.Turn) error {
-	entries, err := s.transcript(ctx)
+	asker, err := s.asker(ctx, turn)
 	if err != nil {
 		return err
 	}
-	request := s.request(turn, entries)
-	if ok, err := s.afford(ctx, turn, request); !ok {
+	request, entries, err := s.request(ctx, turn, asker)
+	if err != nil {
+		return err
+	}
+	if ok, err := s.afford(ctx, turn, asker.profile, request); !ok {
 		return err
 	}
 	request.Draft = s.show(ctx, turn).Draft
 
 	var reply llm.Reply
 	err = s.during(ctx, func(ctx context.Context) (err error) {
-		reply, err = s.Model.Complete(ctx, request)
+		reply, err = asker.profile.model.Complete(ctx, request)
 		return err
 	})
-	s.chargeTokens(turn, reply.Usage)
+	s.charge(turn.Asker, reply.Usage)
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
-		s.fail(turn, failure)
+		s.fail(turn, failure, entries)
 		return nil
 	} else if err != nil {
 		return err
@@ -66,7 +72,7 @@ func (s *session) think(ctx context.Context, turn *memory.Turn) error {
 
 	step := s.entryOf(turn, reply)
 	if len(step.Calls) == 0 || turn.Closing {
-		s.answer(turn, step, reply.Truncated)
+		s.answer(turn, step, reply)
 		return nil
 	}
 	s.vet(turn, &step)
@@ -74,7 +80,7 @@ func (s *session) think(ctx context.Context, turn *memory.Turn) error {
 	return s.commit(ctx)
 }
 
-// act runs the step's calls side by side.
+// act runs the step's calls side by side. A write is only asked for, until it has been approved.
 func (s *session) act(ctx context.Context, turn *memory.Turn) error {
 	s.show(ctx, turn)
 	calls, err := s.startCalls(ctx, turn)

@@ -17,91 +17,151 @@ func isOrder(in memory.Input) bool {
 	return in.Kind != memory.Question && in.Kind != memory.Context && in.Kind != memory.Reset
 }
 
-func (s *session) hasOrders() bool { return slices.ContainsFunc(s.inputs, isOrder) }
+// nextOrder returns the first order that can be carried out now.
+func (s *session) nextOrder() (memory.Input, bool) {
+	for _, in := range s.inputs {
+		if isOrder(in) && (!s.isHeld() || in.Kind == memory.Stop || in.Kind == memory.Deletion) {
+			return in, true
+		}
+	}
+	return memory.Input{}, false
+}
 
-// obey carries out the first waiting order. None needs the model.
+func (s *session) hasOrders() bool {
+	_, ok := s.nextOrder()
+	return ok
+}
+
+// obey carries out the next order. None needs the model.
 func (s *session) obey(ctx context.Context) error {
-	in := s.inputs[slices.IndexFunc(s.inputs, isOrder)]
-	s.take(is(in))
-	switch in.Kind {
-	case memory.Stop:
-		return s.stop(ctx, in)
-	case memory.Help:
-		return s.help(ctx, in.Event)
-	case memory.Deletion:
+	in, _ := s.nextOrder()
+	if in.Kind == memory.Deletion {
+		s.take(is(in))
 		return s.forget(ctx, in.Event.ID)
 	}
-	return nil
+	author, err := s.author(ctx, in)
+	if err != nil && in.Kind != memory.Stop { // anyone may stop their own turn, whoever they are
+		return nil //nolint:nilerr // the order is held, and stays in the inbox
+	}
+	if in.Kind == memory.Decision {
+		return s.decide(ctx, in, author)
+	}
+	if s.take(is(in)); in.Kind == memory.Stop {
+		return s.stop(ctx, in, author)
+	}
+	return s.help(ctx, in.Event, author)
 }
 
 // stop ends a person's turn and the questions of theirs that were waiting. An admin's word ends
 // everyone's, and an admin's press those of the turn's asker.
-func (s *session) stop(ctx context.Context, in memory.Input) error {
-	e, turn := in.Event, s.state.Turn
-	admin, pressed := s.Config.Access.Admins.Has(e.Author), e.Kind == chat.Pressed
-	if pressed && (turn == nil || e.Button.Value != string(turn.ID)) {
-		return nil // the button of a turn that has ended
+func (s *session) stop(ctx context.Context, in memory.Input, by rights) error {
+	e, turns := in.Event, s.turns()
+	pressed := e.Kind == chat.Pressed
+	if pressed {
+		turns = slices.DeleteFunc(turns, func(turn *memory.Turn) bool { return string(turn.ID) != e.Button.Value })
 	}
 	covers := func(asker chat.Person) bool {
-		return (admin || asker.ID == e.Author.ID) && (!pressed || asker.ID == turn.Asker.ID)
+		return (by.admin || asker.ID == by.ID) && (!pressed || len(turns) > 0 && asker.ID == turns[0].Asker.ID)
 	}
-	running := turn != nil && covers(turn.Asker)
-	if running {
-		s.end(turn, phrase.Stopped.For(turn.Questions[0].Topic))
+	ended := false
+	for _, turn := range turns {
+		if covers(turn.Asker) && (pressed || !turn.Asked.After(e.Time)) { // catch-up may bring an old stop
+			s.end(turn, phrase.Stopped.For(turn.Questions[0].Topic))
+			ended = true
+		}
 	}
 	waiting := s.take(func(w memory.Input) bool {
-		return w.Kind == memory.Question && w.Seq < in.Seq && covers(w.Event.Author)
+		return w.Kind == memory.Question && w.Seq < in.Seq && (pressed || !w.Event.Time.After(e.Time)) && covers(w.Event.Author)
 	})
 	switch {
-	case running || pressed:
+	case ended || pressed || e.Time.Before(s.state.Asked):
 		return nil
 	case len(waiting) > 0:
-		return s.respond(ctx, e, phrase.Stopped.For(waiting[0].Event.Text))
+		return s.respond(ctx, e, by, phrase.Stopped.For(waiting[0].Event.Text))
 	}
-	return s.respond(ctx, e, phrase.NothingToStop.For(e.Text))
+	return s.respond(ctx, e, by, phrase.NothingToStop.For(e.Text))
 }
 
-// reset takes the whole transcript out of the model's view.
-func (s *session) reset(ctx context.Context, e chat.Event) error {
-	founders := s.state.Founders
-	if len(founders) > 0 && !slices.Contains(founders, e.Author.ID) && !s.Config.Access.Admins.Has(e.Author) {
-		return s.respond(ctx, e, phrase.MayNotReset.For(e.Text))
+// reset takes the whole transcript out of the model's view, and so ends the parked turns.
+func (s *session) reset(ctx context.Context, e chat.Event, by rights) error {
+	if e.Time.Before(s.state.Asked) { // catch-up brought it after the conversation had moved on
+		return nil
 	}
-	if s.state.Briefed { // else the model has seen nothing, and who began the thread is not yet known
-		s.state.View = memory.View{From: s.state.Last + 1}
+	if ok, err := s.heed(ctx, e, by); !ok {
+		return err
 	}
-	return s.respond(ctx, e, phrase.WasReset.For(e.Text))
+	if !by.admin && !s.began(ctx, e) {
+		s.say(e.ID, questionOf(e), phrase.MayNotReset.For(e.Text))
+		return nil
+	}
+	for _, turn := range s.turns() {
+		s.end(turn, phrase.Stopped.For(turn.Questions[0].Topic))
+	}
+	s.state.View, s.state.Briefed = memory.View{From: s.state.Last + 1}, true
+	s.say(e.ID, questionOf(e), phrase.WasReset.For(e.Text))
+	return nil
 }
 
-func (s *session) help(ctx context.Context, e chat.Event) error {
+// began tells whether a message's author began the thread.
+func (s *session) began(ctx context.Context, e chat.Event) bool {
+	thread := s.lease.Thread
+	if len(s.state.Founders) == 0 && (thread.ID == "" || thread.ID == e.ID) {
+		s.state.Founders = []string{e.Author.ID}
+	} else if len(s.state.Founders) == 0 {
+		if first, err := s.platform.History(ctx, thread, e.ID, 1); err == nil && len(first) > 0 {
+			s.state.Founders = []string{first[0].Author.ID}
+		}
+	}
+	return slices.Contains(s.state.Founders, e.Author.ID)
+}
+
+func (s *session) help(ctx context.Context, e chat.Event, by rights) error {
 	var names []string
-	for _, tool := range s.Tools.Offer(e.Author) {
+	for _, tool := range s.Tools.Offer(by.User) {
 		names = append(names, "`"+tool.Name+"`")
 	}
-	return s.respond(ctx, e, phrase.Help.For(e.Text, cmp.Or(strings.Join(names, ", "), "–")))
+	return s.respond(ctx, e, by, phrase.Help.For(e.Text, cmp.Or(strings.Join(names, ", "), "–")))
 }
 
-// respond answers a command with a notice, within the person's rate of questions.
-func (s *session) respond(ctx context.Context, e chat.Event, notice string) error {
-	ok, err := s.countTurn(ctx, e)
+// respond answers a command with a notice, if it is to be heeded.
+func (s *session) respond(ctx context.Context, e chat.Event, to rights, notice string) error {
+	ok, err := s.heed(ctx, e, to)
 	if ok {
-		s.say(e.ID, questionOf(e), chat.Notice, notice)
+		s.say(e.ID, questionOf(e), notice)
 	}
 	return err
+}
+
+// heed tells whether a command's author may ask, and is within the rate for commands.
+func (s *session) heed(ctx context.Context, e chat.Event, by rights) (bool, error) {
+	if !by.mayAsk {
+		return false, s.shutOut(ctx, e, by)
+	}
+	return s.count(ctx, e, "commands", max(commandsPerMinute, s.Config.Limits.UserTurnsPerMinute))
 }
 
 // forget removes a deleted message from wherever it is. A turn left without a question ends silently.
 func (s *session) forget(ctx context.Context, id chat.MessageID) error {
 	s.take(func(in memory.Input) bool { return in.Event.Kind == chat.Said && in.Event.ID == id })
-	reply.Withdraw(&s.state.Outbox, id)
-	if turn := s.state.Turn; turn != nil {
-		left := slices.DeleteFunc(slices.Clone(turn.Questions), func(q chat.Question) bool { return q.ID == id })
-		if len(left) > 0 {
+	for _, turn := range s.turns() {
+		if left := without(turn.Questions, id); len(left) > 0 {
 			turn.Questions = left
 		} else {
 			s.end(turn, "")
 		}
 	}
+	for i := range s.state.Outbox.Posts {
+		p := &s.state.Outbox.Posts[i]
+		if left := without(slices.Concat([]chat.Question{p.Question}, p.Others), id); len(left) > 0 {
+			p.Question, p.Others = left[0], left[1:]
+		}
+	}
+	reply.Withdraw(&s.state.Outbox, func(p memory.Post) bool { return p.Question.ID == id })
+	s.trackRequests("", "")
 	s.change.Erased = append(s.change.Erased, id)
 	return s.commit(ctx)
+}
+
+func without(questions []chat.Question, id chat.MessageID) []chat.Question {
+	return slices.DeleteFunc(slices.Clone(questions), func(q chat.Question) bool { return q.ID == id })
 }

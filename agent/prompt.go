@@ -2,14 +2,18 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/llm"
 	"bobbin/internal/markdown"
 	"bobbin/memory"
+	"bobbin/tools"
 )
 
 // defaultPrompt is paid for on every request. Whatever changes between requests goes with the
@@ -24,19 +28,56 @@ const closingPrompt = "No more tools can be used for this question. Give your be
 // marker matches whatever a model could take for the start or the end of marked data.
 var marker = regexp.MustCompile(`(?i)[<＜]([\s\p{Cf}/\\]*untrusted[\s_-]*data)`)
 
-// request builds the next request of a turn from the entries in view.
-func (s *session) request(turn *memory.Turn, entries []memory.Entry) llm.Request {
-	r := llm.Request{System: s.prompt, History: make([]llm.Message, len(entries), len(entries)+1)}
+// request builds the next request of a turn, and returns the entries that its messages came from.
+func (s *session) request(ctx context.Context, turn *memory.Turn, asker rights) (llm.Request, []memory.Entry, error) {
+	entries, err := s.transcript(ctx, turn)
+	if err != nil {
+		return llm.Request{}, nil, err
+	}
+	files, err := s.readFiles(ctx, turn, entries)
+	if err != nil {
+		return llm.Request{}, nil, err
+	}
+	r := llm.Request{System: asker.profile.Prompt, Tools: s.Tools.Offer(asker.User), History: make([]llm.Message, len(entries), len(entries)+1)}
+	withhold(entries, turn.ID, r.Tools)
 	for i, e := range entries {
 		r.History[i] = messageOf(e)
 		r.History[i].Pinned = s.pinned(turn, e)
+		for _, a := range e.Files {
+			s.attach(&r.History[i], e, a, files[fileID{e.Message, a.ID}])
+		}
 	}
-	if turn.Closing {
-		r.History = append(r.History, llm.Message{Role: llm.User, Text: closingPrompt})
-	} else {
-		r.Tools = s.Tools.Offer(turn.Asker)
+	switch {
+	case turn.Closing:
+		r.Tools, r.History = nil, append(r.History, llm.Message{Role: llm.User, Text: closingPrompt})
+	case len(files) == 0:
+		r.Tools = slices.DeleteFunc(r.Tools, func(t llm.Tool) bool { return t.Name == tools.ReadFile })
 	}
-	return r
+	return r, entries, nil
+}
+
+// attach adds a file to the message that brought it.
+func (s *session) attach(m *llm.Message, e memory.Entry, a chat.Attachment, f memory.File) {
+	name := label(a.Name)
+	switch {
+	case f.ID == "":
+		m.Text += "\n[Attached, and no longer shown: " + name + "]"
+	case f.Problem != "":
+		m.Text += "\n[Attached, but could not be read: " + name + ": " + f.Problem + "]"
+	case f.Image != nil:
+		m.Text += "\n[Attached image: " + name + "]"
+		m.Images = append(m.Images, llm.Image{Type: f.ImageType, Data: f.Image})
+	default:
+		page, pages := tools.Page(f.Text, 1, s.Config.Tools)
+		if a.Pasted && e.Kind == memory.Asked {
+			m.Text += "\n" + unmark(page)
+		} else {
+			m.Text += "\n" + asData("file "+name, page)
+		}
+		if pages > 1 {
+			m.Text += fmt.Sprintf("\n[That was page 1 of %d of %s. %s gives the others.]", pages, name, tools.ReadFile)
+		}
+	}
 }
 
 func messageOf(e memory.Entry) llm.Message {
@@ -46,7 +87,10 @@ func messageOf(e memory.Entry) llm.Message {
 		if strings.Contains(e.Author.Zone, "/") {
 			zone = e.Author.Zone
 		}
-		text := cmp.Or(unmark(e.Text), "(called you, without a question)")
+		text := unmark(e.Text)
+		if text == "" && len(e.Files) == 0 {
+			text = "(called you, without a question)"
+		}
 		return llm.Message{Role: llm.User, Text: fmt.Sprintf("[%s, %s %s]\n%s", nameOf(e.Author), e.Time.Format("Monday 2006-01-02 15:04"), zone, text)}
 	case memory.Overheard:
 		return llm.Message{Role: llm.User, Text: asData("message from "+nameOf(e.Author), e.Text)}
@@ -73,12 +117,16 @@ func unmark(text string) string {
 	return marker.ReplaceAllString(text, "&lt;$1")
 }
 
-// nameOf returns a name that is safe in a heading or a marker: people choose their own.
-func nameOf(p chat.Person) string {
-	words := strings.FieldsFunc(cmp.Or(p.Name, p.ID, "the chat service"), func(r rune) bool {
-		return r <= ' ' || strings.ContainsRune(`<>[]"＜`, r)
+// label makes a name safe in a heading or a marker: people choose their own, and their files'.
+func label(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.In(r, unicode.C) || strings.ContainsRune("<>[]\"`＜", r)
 	})
-	name := markdown.Head(strings.Join(words, " "), 60)
+	return markdown.Head(strings.Join(words, " "), 80)
+}
+
+func nameOf(p chat.Person) string {
+	name := label(cmp.Or(p.Name, p.ID, "the chat service"))
 	switch {
 	case p.Self:
 		return "you"

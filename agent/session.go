@@ -29,6 +29,7 @@ type session struct {
 	inputs   []memory.Input // waiting, in order
 	change   memory.Change  // what the next commit will add to state
 	doubted  uint64         // the last input that was waiting before a crash
+	held     time.Time      // until when inputs must wait for the platform to say who wrote them
 	released bool
 
 	cards  []*reply.Thinking
@@ -73,8 +74,8 @@ func (s *session) load(ctx context.Context) (err error) {
 	if s.lease.Recovered {
 		s.doubted = s.change.Seen
 		s.state.Outbox.Unsure = len(s.state.Outbox.Posts) > 0
-		if s.state.Turn != nil {
-			s.state.Turn.Recovered = true
+		for _, turn := range s.turns() {
+			turn.Recovered = true
 		}
 	}
 	return nil

@@ -5,14 +5,18 @@ import (
 	"slices"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/config"
 	"bobbin/internal/reply"
 	"bobbin/memory"
 )
 
-// say adds a reply to the outbox. key must be the same if a crash has it said again.
-func (s *session) say(key chat.MessageID, q chat.Question, kind chat.MessageKind, text string, notes ...string) {
-	m := chat.Message{Key: string(key) + "-" + string(kind), Kind: kind, Text: text, Question: q}
-	s.state.Outbox.Posts = append(s.state.Outbox.Posts, s.speaker.Compose(m, notes...)...)
+// say adds a notice to the outbox. key must be the same if a crash has it said again.
+func (s *session) say(key chat.MessageID, q chat.Question, text string) {
+	s.post(memory.Post{}, s.speaker.Compose(chat.Message{Key: string(key) + "-notice", Kind: chat.Notice, Text: text, Question: q}))
+}
+
+func (s *session) post(address memory.Post, messages []chat.Message) {
+	s.state.Outbox.Posts = append(s.state.Outbox.Posts, reply.Like(address, messages)...)
 }
 
 func (s *session) mayDeliver() bool { return len(s.state.Outbox.Posts) > 0 && s.state.Outbox.Due() }
@@ -25,7 +29,8 @@ func (s *session) deliver(ctx context.Context) error {
 	for _, card := range s.cards {
 		card.Settle()
 	}
-	s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox)
+	key := s.state.Outbox.Posts[0].Key
+	s.trackRequests(key, s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox))
 	s.tidyCards(ctx)
 	return nil
 }
@@ -37,7 +42,7 @@ func (s *session) show(ctx context.Context, turn *memory.Turn, notes ...string) 
 	if turn.Step != nil {
 		steps = append(slices.Clip(steps), *turn.Step)
 	}
-	card.Show(steps, notes...)
+	card.Show(config.Thinking(turn.Shows), steps, notes...)
 	card.Start(ctx, turn.Began, s.storeCard)
 	return card
 }
@@ -92,8 +97,12 @@ func (s *session) tidyCards(ctx context.Context) {
 // finishCards waits until no card is being written, unless there is new input to attend to.
 func (s *session) finishCards(ctx context.Context) error {
 	s.tidyCards(ctx)
+	for _, card := range s.cards {
+		card.Pause()
+	}
 	seen := s.change.Seen
-	overtaken := func() bool { return s.change.Seen != seen || s.mayBegin() }
+	overtaken := func() bool { return s.change.Seen != seen || s.mayDeliver() || s.hasOrders() || s.mayBegin() }
+
 	for _, card := range slices.Clone(s.cards) {
 		if _, err := await(ctx, s, card.Idle(), overtaken); err != nil {
 			return err

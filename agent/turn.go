@@ -29,29 +29,51 @@ var excuses = map[llm.Cause]phrase.Phrase{
 	llm.Empty:         phrase.ModelEmpty,
 }
 
-func (s *session) mayBegin() bool {
-	return s.state.Turn == nil && len(s.inputs) > 0 && len(s.state.Outbox.Posts) == 0
+// turns returns every turn that has not ended.
+func (s *session) turns() []*memory.Turn {
+	turns := slices.Clone(s.state.Parked)
+	if s.state.Turn != nil {
+		turns = append(turns, s.state.Turn)
+	}
+	return turns
 }
 
-// begin attends to the first waiting input. A question within its asker's limits becomes the turn.
+func (s *session) mayBegin() bool {
+	return s.state.Turn == nil && len(s.state.Outbox.Posts) == 0 &&
+		(len(s.inputs) > 0 && !s.isHeld() || slices.ContainsFunc(s.state.Parked, s.mayUnpark))
+}
+
+// begin takes up a parked turn whose wait is over, or else attends to the first waiting input.
+// A question from someone who may ask, and is within their limits, becomes the turn.
 func (s *session) begin(ctx context.Context) error {
+	if i := slices.IndexFunc(s.state.Parked, s.mayUnpark); i >= 0 {
+		s.unpark(s.state.Parked[i])
+		return nil
+	}
 	in := s.inputs[0]
-	switch in.Kind {
-	case memory.Context:
+	if in.Kind == memory.Context {
 		if s.take(is(in)); s.state.Briefed { // else it will be read with the thread's history
 			s.record(s.heard(ctx, in))
 		}
 		return nil
-	case memory.Reset:
-		s.take(is(in))
-		return s.reset(ctx, in.Event)
 	}
-	if ok, err := s.admit(ctx, in.Event); !ok {
+	author, err := s.author(ctx, in)
+	if err != nil {
+		return err
+	}
+	if in.Kind == memory.Reset {
+		s.take(is(in))
+		return s.reset(ctx, in.Event, author)
+	}
+	if ok, err := s.admit(ctx, in.Event, author); !ok {
 		s.take(is(in))
 		return err
 	}
+	if in.Event.Time.After(s.state.Asked) {
+		s.state.Asked = in.Event.Time
+	}
 	s.state.Turn = &memory.Turn{
-		ID: in.Event.ID, Asker: in.Event.Author, Began: time.Now(),
+		ID: in.Event.ID, Asker: in.Event.Author, Asked: in.Event.Time, Began: time.Now(), First: s.state.Last + 1, Shows: string(author.profile.Thinking),
 		Questions: []chat.Question{questionOf(in.Event)}, Recovered: in.Seq <= s.doubted,
 	}
 	return nil
@@ -71,44 +93,62 @@ func (s *session) resume(ctx context.Context, turn *memory.Turn) error {
 	if err := s.commit(ctx); err != nil {
 		return err
 	}
-	if q := turn.Questions[0]; s.speaker.Deleted(ctx, s.lease.Thread, q) {
-		return s.forget(ctx, q.ID)
+	q, deleted := turn.Questions[0], false
+	err := s.during(ctx, func(ctx context.Context) error {
+		deleted = s.speaker.Deleted(ctx, s.lease.Thread, q)
+		return nil
+	})
+	if err != nil || !deleted {
+		return err
 	}
-	return nil
+	return s.forget(ctx, q.ID)
 }
 
 // answer ends a turn with the model's text.
-func (s *session) answer(turn *memory.Turn, e memory.Entry, truncated bool) {
-	q := turn.Questions[len(turn.Questions)-1]
-	if strings.TrimSpace(e.Text) == "" {
-		s.end(turn, phrase.ModelEmpty.For(q.Topic))
-		return
-	}
-	if len(e.Calls) > 0 { // made although no tool was offered
-		e.Calls, e.Echo = nil, nil
+func (s *session) answer(turn *memory.Turn, e memory.Entry, r llm.Reply) {
+	q := turn.Questions[0]
+	if len(e.Calls) > 0 { // made although no tool was offered, so the text is at best half an answer
+		if e.Calls, e.Echo = nil, nil; strings.TrimSpace(e.Text) == "" {
+			s.end(turn, phrase.OutOfSteps.For(q.Topic))
+			return
+		}
+		note(turn, "("+phrase.OutOfSteps.For(q.Topic)+")")
 	}
 	e.Kind = memory.Answered
 	s.record(e)
 
-	var notes []string
-	if truncated {
-		notes = append(notes, phrase.CutShort.For(q.Topic))
+	if r.Truncated {
+		note(turn, phrase.CutShort.For(q.Topic))
 	}
-	for _, step := range turn.Steps {
-		for _, call := range step.Calls {
-			if call.Credit != "" && !slices.Contains(notes, call.Credit) {
-				notes = append(notes, call.Credit)
-			}
-		}
+	if r.Blind && turn.Pictures {
+		note(turn, phrase.Unseen.For(q.Topic))
 	}
-	s.say(turn.ID, q, chat.Answer, e.Text, notes...)
+	m := chat.Message{Key: string(turn.ID) + "-answer", Kind: chat.Answer, Text: e.Text, Question: q}
+	s.post(memory.Post{Others: turn.Questions[1:]}, s.speaker.Compose(m, turn.Notes...))
 	s.close(turn, "answered", false)
 }
 
-// fail ends a turn that the model could not finish.
-func (s *session) fail(turn *memory.Turn, failure *llm.Error) {
+// note adds a line to go under the turn's answer, once.
+func note(turn *memory.Turn, text string) {
+	if text != "" && !slices.Contains(turn.Notes, text) {
+		turn.Notes = append(turn.Notes, text)
+	}
+}
+
+// fail deals with a request that failed for good. Where the provider objects to what it was sent,
+// the turn is tried once without the history, and whichever is to blame is never sent again: so no
+// message can break a thread.
+func (s *session) fail(turn *memory.Turn, failure *llm.Error, sent []memory.Entry) {
 	s.log.Error("the model failed", "turn", turn.ID, "error", failure)
+	if failure.OfRequest && !turn.Bare && slices.ContainsFunc(sent, func(e memory.Entry) bool { return e.Turn != turn.ID }) {
+		turn.Bare = true
+		return
+	}
 	s.end(turn, excuses[failure.Cause].For(turn.Questions[0].Topic))
+	if failure.OfRequest {
+		s.record(memory.Entry{Kind: memory.Refused, Turn: turn.ID, Time: time.Now()})
+		s.state.View.Pinned = slices.DeleteFunc(s.state.View.Pinned, func(seq uint64) bool { return seq >= turn.First })
+	}
 }
 
 // end ends a turn without an answer. The notice is posted, and tells the model too, unless it is empty.
@@ -118,7 +158,7 @@ func (s *session) end(turn *memory.Turn, notice string) {
 		s.closeStep(turn)
 	}
 	if notice != "" {
-		s.say(turn.ID, turn.Questions[0], chat.Notice, notice)
+		s.say(turn.ID, turn.Questions[0], notice)
 		if len(unread) == 0 {
 			s.record(memory.Entry{Kind: memory.Ended, Turn: turn.ID, Time: time.Now(), Text: notice})
 		}
@@ -129,9 +169,17 @@ func (s *session) end(turn *memory.Turn, notice string) {
 func (s *session) close(turn *memory.Turn, outcome string, silent bool) {
 	took := time.Since(turn.Began)
 	s.card(turn).End(reply.Summary(turn.Steps, took), silent)
-	s.state.Turn = nil
-	s.dismiss()
+	s.setAside(turn)
 	s.log.Info(outcome, "turn", turn.ID, "tool_steps", len(turn.Steps), "took", took.Round(time.Millisecond))
+}
+
+// setAside makes a turn neither the running one nor a parked one.
+func (s *session) setAside(turn *memory.Turn) {
+	s.state.Parked = slices.DeleteFunc(s.state.Parked, func(other *memory.Turn) bool { return other == turn })
+	if s.state.Turn == turn {
+		s.state.Turn = nil
+		s.dismiss()
+	}
 }
 
 func questionOf(e chat.Event) chat.Question {

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"bobbin/internal/phrase"
@@ -21,6 +22,7 @@ func await[T any](ctx context.Context, s *session, values <-chan T, overtaken fu
 			return value, context.Cause(ctx)
 		case s.hasOrders():
 			err = s.obey(ctx)
+			s.tidyCards(ctx)
 		case s.mayDeliver():
 			err = s.deliver(ctx)
 		default:
@@ -33,6 +35,7 @@ func await[T any](ctx context.Context, s *session, values <-chan T, overtaken fu
 				if err = s.commit(ctx); err == nil {
 					close(stored)
 				}
+			case <-s.nextChore():
 			case <-ctx.Done():
 			}
 		}
@@ -40,7 +43,18 @@ func await[T any](ctx context.Context, s *session, values <-chan T, overtaken fu
 	return value, err
 }
 
-// during does slow work for the running turn, and cancels it at once if the turn ends.
+// nextChore returns a channel that receives when a post or an order that was put off is due.
+func (s *session) nextChore() <-chan time.Time {
+	switch {
+	case len(s.state.Outbox.Posts) > 0:
+		return time.After(time.Until(s.state.Outbox.Wake))
+	case s.isHeld():
+		return time.After(time.Until(s.held))
+	}
+	return nil
+}
+
+// during does slow work for the running turn, and cancels it at once if the turn ends or loses a question.
 // The work must not touch the session.
 func (s *session) during(ctx context.Context, work func(context.Context) error) error {
 	workCtx, cancel := context.WithCancel(ctx)
@@ -51,7 +65,8 @@ func (s *session) during(ctx context.Context, work func(context.Context) error) 
 		outcome = guard(func() error { return work(workCtx) })
 	}()
 	turn := s.state.Turn
-	_, err := await(ctx, s, done, func() bool { return s.state.Turn != turn })
+	questions := len(turn.Questions)
+	_, err := await(ctx, s, done, func() bool { return s.state.Turn != turn || len(turn.Questions) < questions })
 	cancel()
 	<-done
 	return cmp.Or(err, outcome)
@@ -60,38 +75,52 @@ func (s *session) during(ctx context.Context, work func(context.Context) error) 
 // rest leaves the thread in order, and releases it until there is something to do.
 func (s *session) rest(ctx context.Context) error {
 	s.dismiss()
-	var release memory.Release
-	wakeBy := func(at time.Time) {
-		if at.IsZero() {
-			at = time.Now()
-		}
-		if release.Wake.IsZero() || at.Before(release.Wake) {
-			release.Wake = at
-		}
-	}
 	if turn := s.state.Turn; turn != nil {
-		card := s.show(ctx, turn, "⏳ "+phrase.Waiting.For(turn.Questions[0].Topic))
-		card.Pause()
-		if !turn.Due() {
-			wakeBy(turn.Wake)
-		} else {
-			release.Line = s.who(turn.Asker)
+		if ok, err := s.queue(ctx, turn); !ok {
+			return err
 		}
-		if _, told := card.Card(); !told { // come back to say so, ever more seldom
-			wakeBy(time.Now().Add(min(max(time.Since(turn.Began), reply.CardDelay), time.Minute)))
+		if !turn.Quiet {
+			s.show(ctx, turn, "⏳ "+phrase.Waiting.For(turn.Questions[0].Topic))
 		}
 	}
 	if err := s.finishCards(ctx); err != nil {
 		return err
 	}
-	if box := s.state.Outbox; len(box.Posts) > 0 {
-		wakeBy(box.Wake)
-	} else {
-		for _, card := range s.storedCards() {
-			if card.Ended {
-				wakeBy(card.Wake)
-			}
-		}
+	var release memory.Release
+	if turn := s.state.Turn; turn != nil && turn.Due() {
+		release.Line = s.who(turn.Asker)
+	}
+	if wakes := s.wakes(release); len(wakes) > 0 {
+		release.Wake = cmp.Or(slices.MinFunc(wakes, time.Time.Compare), time.Now())
 	}
 	return s.release(ctx, release)
+}
+
+// wakes returns the times at which a resting thread has something to do. The zero time is now.
+func (s *session) wakes(release memory.Release) (at []time.Time) {
+	if turn := s.state.Turn; turn != nil {
+		if release.Line == "" {
+			at = append(at, turn.Wake)
+		}
+		if _, told := s.card(turn).Card(); !told && !turn.Quiet { // come back to say so, ever more seldom
+			at = append(at, time.Now().Add(min(max(time.Since(turn.Began), reply.CardDelay), time.Minute)))
+		}
+	}
+	if !s.held.IsZero() && len(s.inputs) > 0 {
+		at = append(at, s.held)
+	}
+	if len(s.state.Outbox.Posts) > 0 {
+		return append(at, s.state.Outbox.Wake)
+	}
+	for _, turn := range s.state.Parked {
+		if s.state.Turn == nil { // else it could not be taken up
+			at = append(at, deadline(turn))
+		}
+	}
+	for _, card := range s.storedCards() {
+		if card.Ended {
+			at = append(at, card.Wake)
+		}
+	}
+	return at
 }

@@ -16,7 +16,7 @@ const (
 	Context  InputKind = "context" // said in the thread, but not to the bot
 	Stop     InputKind = "stop"
 	Reset    InputKind = "reset"
-	Help     InputKind = "help"
+	Command  InputKind = "command"  // any other, such as help
 	Decision InputKind = "decision" // a press of a button that a turn waits for
 	Deletion InputKind = "deletion"
 )
@@ -89,7 +89,7 @@ func (k *Intake) Admit(in *Input) Fate {
 	case !called && e.Kind == chat.Said && e.Time.Before(k.Since):
 		return Unrelated // the bot has read it with the thread's history
 	}
-	if e.Kind == chat.Said && (e.Author.Bot || !k.meantForBot(e)) {
+	if e.Kind == chat.Said && (e.Author.Bot || !k.meantForBot(e, in.Kind)) {
 		in.Kind = Context
 	}
 	queue, bound := queueOf(*in)
@@ -112,7 +112,7 @@ func (k *Intake) Took(in Input) {
 }
 
 // meantForBot judges a person's message, and passes the floor on accordingly.
-func (k *Intake) meantForBot(e chat.Event) bool {
+func (k *Intake) meantForBot(e chat.Event, kind InputKind) bool {
 	at := slices.IndexFunc(k.Floor, func(f Floor) bool { return f.From.After(e.Time) })
 	if at < 0 {
 		at = len(k.Floor)
@@ -122,12 +122,12 @@ func (k *Intake) meantForBot(e chat.Event) bool {
 		holder = k.Floor[at-1].Person
 	}
 	switch {
-	case e.Addressed:
+	case e.Addressed && (kind == Question || len(k.Floor) == 0): // a bystander's command wins no floor
 		k.Floor = slices.Insert(k.Floor, at, Floor{e.Time, e.Author.ID})
 	case holder == "":
-		return false
+		return e.Addressed
 	case holder == e.Author.ID:
-		return !e.Aside
+		return e.Addressed || !e.Aside
 	default:
 		k.Floor = slices.Insert(k.Floor, at, Floor{From: e.Time})
 	}

@@ -13,10 +13,15 @@ type State struct {
 	View View   `json:"view,omitzero"`
 	// Briefed is set once the bot has read what was said before it was called.
 	Briefed bool `json:"briefed,omitempty"`
+	// Asked is when the latest turn's question was written. A command older than that came late.
+	Asked time.Time `json:"asked,omitzero"`
 	// Founders wrote the thread's first message and its first question.
 	Founders []string `json:"founders,omitempty"`
 
-	Turn   *Turn  `json:"turn,omitempty"`
+	Turn *Turn `json:"turn,omitempty"`
+	// Parked holds the turns that wait for a decision, so that others can run meanwhile.
+	Parked []*Turn `json:"parked,omitempty"`
+
 	Outbox Outbox `json:"outbox,omitzero"`
 	Cards  []Card `json:"cards,omitempty"`
 }
@@ -25,13 +30,27 @@ type State struct {
 type Turn struct {
 	ID    chat.MessageID `json:"id"` // that of its first question
 	Asker chat.Person    `json:"asker"`
+	Asked time.Time      `json:"asked"` // by the platform's clock
 	Began time.Time      `json:"began"`
+	// First is the lowest Seq that an entry of the turn can have.
+	First uint64 `json:"first"`
+	// Shows is how much its thinking message shows, as in the config.
+	Shows string `json:"shows,omitempty"`
+	// Queued is set once it has been let into the line for workers.
+	// Quiet is set if its asker had several there already, and so need not be told again.
+	Queued bool `json:"queued,omitempty"`
+	Quiet  bool `json:"quiet,omitempty"`
 	// Questions are those that it answers: the first, and those that joined it, less any deleted.
 	Questions []chat.Question `json:"questions"`
 	// Steps are those that it has finished, without the results, which only the transcript keeps.
 	Steps []Entry `json:"steps,omitempty"`
 	// Step is the step under way. It enters the transcript once all of its calls are settled.
 	Step *Entry `json:"step,omitempty"`
+	// Notes go under the answer. Pictures is set if the turn has read an image.
+	Notes    []string `json:"notes,omitempty"`
+	Pictures bool     `json:"pictures,omitempty"`
+	// Bare is set once the provider has refused the turn together with the thread's history.
+	Bare bool `json:"bare,omitempty"`
 	// Closing is set when the turn may use no more tools.
 	Closing bool `json:"closing,omitempty"`
 	// Recovered is set from a crash until the turn runs again. Resumes counts how often that has
@@ -43,15 +62,25 @@ type Turn struct {
 
 // Outbox is what remains to be posted in a thread, in order.
 type Outbox struct {
-	Posts []chat.Message `json:"posts,omitempty"`
+	Posts []Post `json:"posts,omitempty"`
 	// Unsure is set if the first post may have been made already.
 	Unsure bool           `json:"unsure,omitempty"`
-	Last   chat.MessageID `json:"last,omitempty"` // the latest post that was made
+	Last   chat.MessageID `json:"last,omitempty"` // the latest post that was made in the thread
 	Retry
 }
 
-// Card is a turn's thinking message, from before it is posted until it has been tidied away.
+// Post is a message in an outbox.
+type Post struct {
+	chat.Message
+	Where chat.Thread `json:"where,omitzero"` // if not in the outbox's own thread
+	// Others are the further questions that it answers, one of which takes the place of a deleted one.
+	Others []chat.Question `json:"others,omitempty"`
+}
+
+// Card is a message that the bot will change: a turn's thinking message, from before it is posted
+// until it has been tidied away, or a request for approval that is to show its outcome.
 type Card struct {
+	Where    chat.Thread    `json:"where,omitzero"` // if not in its own thread
 	Turn     chat.MessageID `json:"turn"`
 	Question chat.Question  `json:"question"`
 	ID       chat.MessageID `json:"id,omitempty"`

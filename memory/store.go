@@ -28,6 +28,8 @@ type Store interface {
 	// between, and the choice is made as late as possible.
 	Await(ctx context.Context, lane Lane) error
 	Claim(ctx context.Context, lane Lane) (Lease, bool, error)
+	// InLine counts the threads that have a place in the Line: one person's, and all.
+	InLine(ctx context.Context, person string) (own, all int, err error)
 	// Commit applies a change, all or nothing, or fails with ErrLeaseLost. It returns the inputs
 	// past c.Seen. If there are any, c.Release is ignored and the lease goes on.
 	Commit(ctx context.Context, l Lease, c Change) ([]Input, error)
@@ -44,6 +46,8 @@ type Store interface {
 	Inputs(ctx context.Context, t chat.Thread, after uint64) ([]Input, error)
 	// Entries returns the part of a thread's transcript that a view shows, in order.
 	Entries(ctx context.Context, t chat.Thread, v View) ([]Entry, error)
+	// File returns what was read from an attachment, and whether it has been read.
+	File(ctx context.Context, t chat.Thread, message chat.MessageID, id string) (File, bool, error)
 	// Threads lists a platform's threads that have had input since a time, the latest first.
 	Threads(ctx context.Context, platform string, since time.Time) ([]chat.Thread, error)
 
@@ -84,11 +88,12 @@ type Lease struct {
 type Change struct {
 	State   State
 	Entries []Entry          // added to the transcript
-	Erased  []chat.MessageID // their entries are removed from the transcript
-	Taken   []Input          // removed from the inbox
-	Charges []Charge         // added to meters
-	Seen    uint64           // the last input that the holder knows of
-	Release *Release         // ends the lease
+	Erased  []chat.MessageID // their entries and files are removed
+	Files   []File
+	Taken   []Input  // removed from the inbox
+	Charges []Charge // added to meters
+	Seen    uint64   // the last input that the holder knows of
+	Release *Release // ends the lease
 }
 
 // Release says when a thread next needs an owner, apart from when it gains input.

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"bobbin/internal/chat"
@@ -17,7 +18,8 @@ const (
 	Overheard EntryKind = "overheard" // any other message in the thread
 	Acted     EntryKind = "acted"     // a thought, its calls and their results
 	Answered  EntryKind = "answered"
-	Ended     EntryKind = "ended" // why a turn has no answer
+	Ended     EntryKind = "ended"   // why a turn has no answer
+	Refused   EntryKind = "refused" // marks a turn that the provider would not take, and is never sent again
 )
 
 // Entry is one whole step of a transcript: every call in a stored entry has its result.
@@ -29,8 +31,9 @@ type Entry struct {
 	Text string         `json:"text,omitempty"`
 
 	// What people wrote has these.
-	Message chat.MessageID `json:"message,omitempty"`
-	Author  chat.Person    `json:"author,omitzero"`
+	Message chat.MessageID    `json:"message,omitempty"`
+	Author  chat.Person       `json:"author,omitzero"`
+	Files   []chat.Attachment `json:"files,omitempty"`
 
 	// What the model wrote has these.
 	Calls []Call          `json:"calls,omitempty"`
@@ -42,7 +45,20 @@ type Entry struct {
 type Call struct {
 	llm.Call
 	Status Status `json:"status,omitempty"`
-	Credit string `json:"credit,omitempty"` // owed to the source of the result
+	// Approval is set for a write, from when it is asked for.
+	Approval Approval `json:"approval,omitzero"`
+}
+
+// Approval is the request to run a write, and what became of it.
+type Approval struct {
+	ID    string    `json:"id"`
+	Until time.Time `json:"until"`
+	// Where and Message locate the request, once it has been posted.
+	Where   chat.Thread    `json:"where"`
+	Message chat.MessageID `json:"message,omitempty"`
+	// By and At are set once someone has decided.
+	By chat.Person `json:"by,omitzero"`
+	At time.Time   `json:"at,omitzero"`
 }
 
 // Status is how far a call has come.
@@ -50,15 +66,36 @@ type Status string
 
 // The statuses of a call.
 const (
-	Pending Status = ""
-	Started Status = "started" // a write that may have taken effect, and so must not run again
-	Done    Status = "done"
-	Failed  Status = "failed"
-	Skipped Status = "skipped" // never ran; its result says why
+	Pending  Status = ""
+	Awaiting Status = "awaiting" // a write that waits for a decision
+	Approved Status = "approved"
+	Started  Status = "started" // a write that may have taken effect, and so must not run again
+	Done     Status = "done"
+	Failed   Status = "failed"
+	Denied   Status = "denied"
+	Skipped  Status = "skipped" // never ran; its result says why
 )
 
 // Settled tells whether the call has its result.
-func (c Call) Settled() bool { return c.Status != Pending && c.Status != Started }
+func (c Call) Settled() bool {
+	return c.Status == Done || c.Status == Failed || c.Status == Denied || c.Status == Skipped
+}
+
+// Has tells whether any call of the entry has one of the statuses.
+func (e *Entry) Has(statuses ...Status) bool {
+	return slices.ContainsFunc(e.Calls, func(c Call) bool { return slices.Contains(statuses, c.Status) })
+}
+
+// File is what was read from an attachment. It is kept apart from the transcript, which is loaded often.
+type File struct {
+	Message chat.MessageID `json:"message"`
+	ID      string         `json:"id"` // the attachment's
+	// It has text, an image or a problem.
+	Text      string `json:"text,omitempty"`
+	ImageType string `json:"image_type,omitempty"`
+	Image     []byte `json:"image,omitempty"`
+	Problem   string `json:"problem,omitempty"` // why it could not be read
+}
 
 // View is the part of a transcript that the model is shown. The rest stays on disk.
 type View struct {

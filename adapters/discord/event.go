@@ -13,11 +13,7 @@ import (
 
 const quoteLimit = 500
 
-var (
-	mention = regexp.MustCompile(`<(?:@[!&]?|#)\d+>`)
-	// commandWord matches the agent's commands, which nothing may be added to.
-	commandWord = regexp.MustCompile(`(?i)^[\pP\pS]*(?:stop|reset|help|停止|重置|帮助)[\pP\pS]*$`)
-)
+var mention = regexp.MustCompile(`<(?:@[!&]?|#)\d+>`)
 
 // reading is what it takes to understand one message.
 type reading struct {
@@ -77,7 +73,7 @@ func (r reading) quote(m *message, e chat.Event) string {
 	if to == nil || e.Author.Bot || m.Content == "" {
 		return ""
 	}
-	toBot, ongoing, command := to.Author.ID == r.self, e.Thread.ID != e.ID, commandWord.MatchString(e.Text)
+	toBot, ongoing, command := to.Author.ID == r.self, e.Thread.ID != e.ID, e.Command() != ""
 	if toBot && (ongoing || command) || to.Author.ID == m.Author.ID && ongoing && command {
 		return ""
 	}

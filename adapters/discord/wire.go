@@ -224,9 +224,12 @@ func compareIDs(a, b chat.MessageID) int {
 	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
+// timeOf returns when an id was made. Its last bits become nanoseconds, which keeps the messages of
+// one millisecond in their order.
 func timeOf(id chat.MessageID) time.Time {
 	at, _ := discordgo.SnowflakeTimestamp(string(id))
-	return at
+	n, _ := strconv.ParseUint(string(id), 10, 64)
+	return at.Add(time.Duration(n % (1 << 19)))
 }
 
 // lastIDAt returns the highest id that a message written by a time can have.

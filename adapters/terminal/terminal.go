@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,8 +18,10 @@ import (
 	"bobbin/internal/markdown"
 )
 
-// maxLine is the longest question, in bytes.
-const maxLine = 1 << 20
+const (
+	maxLine     = 1 << 20 // the longest question, in bytes
+	maxRequests = 1000    // for approval in one step, which has no more calls than this
+)
 
 // ErrNoAnswer is what Listen returns if a lone question got a notice in place of an answer.
 var ErrNoAnswer = errors.New("the question was not answered")
@@ -35,7 +38,9 @@ type Options struct {
 // Terminal implements chat.Platform.
 type Terminal struct {
 	Options
-	replied chan chat.MessageKind
+	lines   *bufio.Scanner
+	replied chan chat.Message // the end of each reply
+	serial  int
 
 	mu    sync.Mutex      // guards the writers and shown
 	shown map[string]bool // the lines of thinking messages that have been printed
@@ -43,72 +48,85 @@ type Terminal struct {
 
 // New returns a terminal.
 func New(o Options) *Terminal {
-	return &Terminal{Options: o, replied: make(chan chat.MessageKind, 1), shown: map[string]bool{}}
+	lines := bufio.NewScanner(o.In)
+	lines.Buffer(nil, maxLine)
+	return &Terminal{Options: o, lines: lines, replied: make(chan chat.Message, maxRequests), shown: map[string]bool{}}
 }
 
 // Traits implements chat.Platform.
 func (*Terminal) Traits() chat.Traits {
-	return chat.Traits{Name: "terminal", Dialect: markdown.Dialect{Headings: 6, Rules: true, Raw: true}, LiteralLimit: 4000}
+	return chat.Traits{Name: "terminal", Dialect: markdown.Dialect{Headings: 6, Rules: true, Raw: true}, LiteralLimit: math.MaxInt32}
 }
 
 // Listen asks each question in turn, and returns when the input ends.
 func (t *Terminal) Listen(ctx context.Context, in chat.Inbox, _ chat.State) error {
 	if t.Question != "" {
-		kind, err := t.ask(ctx, in, 1, t.Question)
+		kind, err := t.ask(ctx, in, t.Question)
 		if err == nil && kind != chat.Answer {
 			return ErrNoAnswer
 		}
 		return err
 	}
-	lines := bufio.NewScanner(t.In)
-	lines.Buffer(nil, maxLine)
-	for n := 1; t.prompt(ctx, lines); n++ {
-		if text := strings.TrimSpace(lines.Text()); text != "" {
-			if _, err := t.ask(ctx, in, n, text); err != nil {
-				return err
-			}
+	for text, ok := t.prompt(ctx, "> "); ok; text, ok = t.prompt(ctx, "> ") {
+		if text == "" {
+			continue
+		}
+		if _, err := t.ask(ctx, in, text); err != nil {
+			return err
 		}
 	}
-	if ctx.Err() == nil && lines.Err() != nil {
-		return fmt.Errorf("read a question of at most %d bytes: %w", maxLine, lines.Err())
+	if ctx.Err() == nil && t.lines.Err() != nil {
+		return fmt.Errorf("read a question of at most %d bytes: %w", maxLine, t.lines.Err())
 	}
 	return nil
 }
 
 // prompt waits for a line. A read cannot be cancelled, so one that ctx cuts short ends with the process.
-func (t *Terminal) prompt(ctx context.Context, lines *bufio.Scanner) bool {
-	t.print(t.Aside, "> ")
+func (t *Terminal) prompt(ctx context.Context, prompt string) (string, bool) {
+	if ctx.Err() != nil {
+		return "", false
+	}
+	t.print(t.Aside, prompt)
 	scanned := make(chan bool, 1)
-	go func() { scanned <- lines.Scan() }()
+	go func() { scanned <- t.lines.Scan() }()
 	select {
 	case ok := <-scanned:
-		return ok
+		return strings.TrimSpace(t.lines.Text()), ok
 	case <-ctx.Done():
-		return false
+		return "", false
 	}
 }
 
-// ask submits a question and waits for the end of its reply. If ctx ends first, it stops the turn.
-func (t *Terminal) ask(ctx context.Context, in chat.Inbox, n int, text string) (chat.MessageKind, error) {
-	stored := make(chan error, 2)
-	say := func(id, text string) {
-		in.Submit(chat.Event{
-			Kind: chat.Said, ID: chat.MessageID(id), Time: time.Now(), Text: text, Addressed: true,
-			Thread: chat.Thread{Platform: t.Traits().Name, Channel: "chat", Direct: true},
-			Author: chat.Person{ID: "operator", Name: "Operator", Zone: "Local", Operator: true},
-		}, func(err error) { stored <- err })
+// ask submits a question, has the operator decide each write, and waits for the end of the reply.
+// If ctx ends first, it stops the turn.
+func (t *Terminal) ask(ctx context.Context, in chat.Inbox, text string) (chat.MessageKind, error) {
+	err := t.submit(in, chat.Event{Kind: chat.Said, Text: text})
+	for err == nil {
+		select {
+		case m := <-t.replied:
+			if len(m.Buttons) == 0 {
+				return m.Kind, nil
+			}
+			choice := m.Buttons[len(m.Buttons)-1]
+			if word, _ := t.prompt(ctx, m.Buttons[0].Label+"? [y/N] "); strings.EqualFold(word, "y") || strings.EqualFold(word, "yes") {
+				choice = m.Buttons[0]
+			}
+			err = t.submit(in, chat.Event{Kind: chat.Pressed, Button: choice})
+		case <-ctx.Done():
+			return chat.Notice, t.submit(in, chat.Event{Kind: chat.Said, Text: "stop"})
+		}
 	}
-	say(strconv.Itoa(n), text)
-	if err := <-stored; err != nil {
-		return "", err
-	}
-	select {
-	case kind := <-t.replied:
-		return kind, nil
-	case <-ctx.Done():
-		say("interrupt", "stop")
-		return chat.Notice, nil
-	}
+	return "", err
+}
+
+func (t *Terminal) submit(in chat.Inbox, e chat.Event) error {
+	t.serial++
+	e.ID, e.Time, e.Addressed = chat.MessageID(strconv.Itoa(t.serial)), time.Now(), true
+	e.Thread = chat.Thread{Platform: t.Traits().Name, Channel: "chat", Direct: true}
+	e.Author = chat.Person{ID: "operator", Name: "Operator", Zone: "Local", Operator: true}
+	stored := make(chan error, 1)
+	in.Submit(e, func(err error) { stored <- err })
+	return <-stored
 }
 
 // Post implements chat.Platform.
@@ -124,7 +142,7 @@ func (t *Terminal) Post(ctx context.Context, thread chat.Thread, m chat.Message)
 	}
 	if !m.More {
 		select {
-		case t.replied <- m.Kind:
+		case t.replied <- m:
 		default:
 		}
 	}
@@ -138,7 +156,7 @@ func (t *Terminal) Edit(_ context.Context, _ chat.Thread, id chat.MessageID, m c
 		return nil // the summary, which would land on the next prompt
 	}
 	text := m.Text
-	if last := strings.LastIndex(text, "💭"); last >= 0 && !strings.ContainsAny(text[last:], "⏳✓✗") {
+	if last := strings.LastIndex(text, "💭"); last >= 0 && !strings.ContainsAny(text[last:], "⏳✋✓✗") {
 		text = text[:last]
 	}
 	for line := range strings.Lines(text) {
@@ -171,6 +189,16 @@ func (t *Terminal) print(w io.Writer, text string) {
 
 // Resolve implements chat.Platform. There is nothing to look up.
 func (*Terminal) Resolve(_ context.Context, e chat.Event) chat.Event { return e }
+
+// Standing implements chat.Platform. The operator needs none.
+func (*Terminal) Standing(context.Context, chat.Thread, string) (chat.Standing, error) {
+	return chat.Standing{}, nil
+}
+
+// Download implements chat.Platform. No question comes with a file.
+func (*Terminal) Download(context.Context, chat.Thread, chat.MessageID, chat.Attachment, int64) ([]byte, error) {
+	return nil, &chat.SendError{Failure: chat.Refused, Err: errors.ErrUnsupported}
+}
 
 // History implements chat.Platform. Nothing was said before the first question.
 func (*Terminal) History(context.Context, chat.Thread, chat.MessageID, int) ([]chat.Event, error) {

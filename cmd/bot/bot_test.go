@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -109,6 +110,37 @@ func (b *bot) addTool(name string, handler http.HandlerFunc) {
 		server.Close()
 	})
 	b.tables["tools.http."+name] = fmt.Sprintf("description = %q\nurl = %q\nparameters.text = {}\nallow = [\"everyone\"]\n", name, server.URL)
+}
+
+// addWrite declares an HTTP tool that writes, and returns the bodies that it has been sent.
+func (b *bot) addWrite(name, approvers string) *output {
+	var bodies output
+	b.addTool(name, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(&bodies, "%s\n", bytes.Join(bytes.Fields(body), nil))
+		fmt.Fprint(w, "written")
+	})
+	b.tables["tools.http."+name] += fmt.Sprintf("method = \"POST\"\napprovers = [%q]\n", approvers)
+	return &bodies
+}
+
+// awaitButton waits for a message of the bot's that has a button.
+func (b *bot) awaitButton(label string) (found sim.Message) {
+	b.t.Helper()
+	b.await("a button labelled "+label, func() (ok bool) {
+		found, ok = b.withButton(label)
+		return ok
+	})
+	return found
+}
+
+func (b *bot) withButton(label string) (sim.Message, bool) {
+	for _, m := range b.visible() {
+		if slices.ContainsFunc(m.Buttons, func(button sim.Button) bool { return button.Label == label }) {
+			return m, true
+		}
+	}
+	return sim.Message{}, false
 }
 
 // process writes the config, and returns a command line that uses it.
@@ -293,9 +325,11 @@ func (b *bot) everShown() string {
 
 // storeFile returns the raw bytes of the store.
 func (b *bot) storeFile() string {
-	data, err := os.ReadFile(filepath.Join(b.dir, "data", "bot.db"))
+	data, err := os.ReadFile(b.storePath())
 	must(b.t, err)
 	return string(data)
 }
 
 func (b *bot) logged(text string) bool { return strings.Contains(b.log.String(), text) }
+
+func (b *bot) storePath() string { return filepath.Join(b.dir, "data", "bot.db") }

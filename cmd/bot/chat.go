@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"bobbin/adapters/terminal"
-	"bobbin/agent"
+	"bobbin/internal/config"
 	"bobbin/memory/bolt"
 )
 
 type chatCommand struct {
-	Question []string `arg:"" optional:"" help:"Answer this and exit."`
+	Question []string `arg:"" optional:"" passthrough:"all" help:"Answer this and exit."`
 }
 
 // Run uses a store of its own, which it throws away, so it can run beside the bot.
@@ -34,9 +34,7 @@ func (c chatCommand) Run(ctx context.Context, w *wiring) (err error) {
 	if w.level.Level() == slog.LevelInfo {
 		w.level.Set(slog.LevelWarn)
 	}
-	// The limits guard the operator against others.
-	limits := &w.config.Limits
-	limits.UserTurnsPerMinute, limits.UserDailyTokens, limits.DailyTokens = math.MaxInt, math.MaxInt, math.MaxInt
+	w.config.Limits = config.Limits{ParallelTurns: 1, UserTurnsPerMinute: math.MaxInt} // they guard the operator against others
 
 	parts, err := w.parts(ctx, store, terminal.New(terminal.Options{
 		Question: strings.Join(c.Question, " "), In: w.stdin, Out: w.stdout, Aside: w.stderr,
@@ -44,5 +42,5 @@ func (c chatCommand) Run(ctx context.Context, w *wiring) (err error) {
 	if err != nil {
 		return err
 	}
-	return agent.New(parts).Run(ctx)
+	return w.serve(ctx, parts)
 }

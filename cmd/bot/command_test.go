@@ -120,3 +120,16 @@ func TestServesHealth(t *testing.T) {
 	}
 	b.expectRequests(0)
 }
+
+func TestChatAsksBeforeAWrite(t *testing.T) {
+	t.Parallel()
+	for word, want := range map[string]string{"y\n": `{"text":"v1"}` + "\n", "\n": "", "": ""} {
+		b := newBot(t, "")
+		written := b.addWrite("deploy", "group:on-call")
+		b.model.Script(callThenEcho(call("deploy", `{"text":"v1"}`)))
+		_, stdout, stderr := b.command(t.Context(), word, "chat", "-1", "go")
+		if contains(t, stderr, `"text": "v1"`, "Approve? [y/N]"); written.String() != want || stdout != "Re: -1 go\n" {
+			t.Errorf("after %q it wrote %q and answered %q", word, written, stdout)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -117,6 +118,7 @@ func (b *bot) startFused(f *fuse, own ...tools.Tool) {
 func countingTool(name string, writes bool, runs *atomic.Int32) tools.Tool {
 	return tools.Tool{
 		Name: name, Writes: writes, Schema: &jsonschema.Schema{Type: "object"}, Allow: access.List{access.Everyone},
+		Approvers: access.List{access.Asker},
 		Run: func(context.Context, tools.Call) (tools.Result, error) {
 			runs.Add(1)
 			return tools.Result{Text: name + " ran"}, nil
@@ -124,10 +126,10 @@ func countingTool(name string, writes bool, runs *atomic.Int32) tools.Tool {
 	}
 }
 
-// The turn has a read, a write, a thinking message and an answer in two parts.
+// The turn has a read, a write with its approval, a thinking message and an answer in two parts.
 func TestACrashAtAnyInstantLeavesOneAnswer(t *testing.T) {
 	t.Parallel()
-	const instants = 40 // more than the turn has, as the last case checks
+	const instants = 52 // more than the turn has, as the last case checks
 	for name := range platforms {
 		for instant := 1; instant <= instants; instant++ {
 			t.Run(fmt.Sprint(name, "/", instant), func(t *testing.T) {
@@ -154,23 +156,39 @@ func crashOnce(t *testing.T, b *bot, f *fuse) (crashed bool) {
 	})
 	b.startFused(f, own...)
 	q := b.ask(0, "go")
-	b.await("a thinking message or the crash", func() bool { return f.dead.Err() != nil || len(b.replies(q)) > 0 })
-	release()
-	b.await("the answer or the crash", func() bool { return f.dead.Err() != nil || len(b.replies(q)) == 3 })
-	b.stop()
+	// converse plays the asker, who approves and then waits for the thinking message, until all is said.
+	converse := func(f *fuse) {
+		var pressed time.Time
+		b.await("the answer or the crash", func() bool {
+			if request, ok := b.withButton("Approve"); ok && time.Since(pressed) > time.Second {
+				pressed = time.Now()
+				b.Press(0, request, "Approve")
+			}
+			if _, ok := b.withButton("Stop"); ok {
+				release()
+			}
+			replies := b.replies(q)
+			open := slices.ContainsFunc(replies, func(m sim.Message) bool { return len(m.Buttons) > 0 })
+			return f.dead.Err() != nil || !open && slices.ContainsFunc(replies, func(m sim.Message) bool { return strings.HasPrefix(m.Text, "Two") })
+		})
+		b.stop()
+	}
+	converse(f)
 	crashed = f.dead.Err() != nil
+	release()
+	next := newFuse(-1)
+	b.startFused(next, own...)
+	converse(next)
 
-	b.startFused(newFuse(-1), own...)
-	var want []string
-	b.await("the answer, and no thinking message", func() bool {
-		replies := b.replies(q)
-		if want = []string{"One ", "Two "}; len(replies) > 0 && strings.Contains(replies[0].Text, "2 steps") {
-			want = append([]string{"2 steps"}, want...)
+	var got []string
+	for _, m := range b.replies(q) {
+		if !strings.HasPrefix(m.Text, "2 steps") {
+			got = append(got, m.Text[:3])
 		}
-		return len(replies) == len(want) && len(replies[0].Buttons) == 0
-	})
-	b.stop()
-	b.expect(q, want...)
+	}
+	if !slices.Equal(got, []string{"May", "One", "Two"}) || len(b.replies(q)) > 4 {
+		t.Errorf("the thread shows %q among %d messages", got, len(b.replies(q)))
+	}
 	told := b.lastRequest().Results()[1]
 	if n := writes.Load(); n > 1 || n == 0 && !strings.Contains(told, "Outcome unknown") || reads.Load() == 0 {
 		t.Errorf("the write ran %d times and the read %d, and the model was told %q", n, reads.Load(), told)

@@ -225,3 +225,53 @@ func TestRushHourDrawsAlmostNoRefusals(t *testing.T) {
 		}
 	})
 }
+
+func TestNoMessageBreaksAThread(t *testing.T) {
+	onBoth(t, func(_ *testing.T, b *bot) {
+		b.model.Script(func(r modelsim.Request) modelsim.Reply {
+			if strings.Contains(r.Raw, "poison") {
+				return modelsim.Failure(http.StatusBadRequest, "content_filter", "Refused by the content filter.")
+			}
+			return echo(r)
+		})
+		b.start()
+		q := b.ask(0, "poison")
+		b.expect(q, "content filter")
+		b.sayIn(q, 0, "harmless")
+		b.expect(q, "content filter", "Re: harmless")
+		b.sayIn(q, 1, "a bystander's poison")
+		b.askIn(q, 0, "after")
+		b.expect(q, "content filter", "Re: harmless", "Re: after\n\n(The model refused this thread's earlier messages")
+		b.sayIn(q, 0, "last")
+		b.awaitShown("Re: last")
+		b.expectRequests(5)
+	})
+}
+
+func TestChoresAreDoneWhileTheNextTurnRuns(t *testing.T) {
+	onBoth(t, func(_ *testing.T, b *bot) {
+		b.model.Script(hang)
+		b.start()
+		root := b.Say(sim.Post{Text: "a thread"})
+		deleted := b.askIn(root, 1, "deleted")
+		card := b.awaitShown("Thinking…")
+		b.askIn(root, 2, "next")
+		var removals, helps atomic.Int32
+		b.Record().Inject(func(w sim.Write) sim.Fault {
+			if w.Verb == sim.Remove && removals.Add(1) == 1 || strings.Contains(w.Text, "Follow-ups") && helps.Add(1) == 1 {
+				return sim.RateLimited
+			}
+			return sim.None
+		})
+		b.Delete(deleted)
+		b.awaitRequests(2)
+		b.askIn(root, 3, "help")
+		b.awaitShown("Follow-ups need no mention")
+		b.await("the first card to go", func() bool {
+			now, _ := b.Record().Get(card.ID)
+			return now.Deleted
+		})
+		b.askIn(root, 2, "stop")
+		b.awaitShown("Stopped.")
+	})
+}

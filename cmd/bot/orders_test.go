@@ -135,3 +135,55 @@ func TestAQuestionDeletedDuringDowntimeIsNeverAnswered(t *testing.T) {
 		lacks(t, b.everShown(), "Re: ")
 	})
 }
+
+func TestAMissedStopSparesLaterQuestions(t *testing.T) {
+	onBoth(t, func(_ *testing.T, b *bot) {
+		b.start()
+		q := b.ask(1, "first")
+		b.expect(q, "Re: first")
+		late := []sim.Message{b.Say(sim.Post{In: &q, Person: 1, Text: "stop", Unheard: true}), b.Say(sim.Post{In: &q, Person: 1, Text: "reset", Unheard: true})}
+		release := make(chan struct{})
+		b.model.Script(echoWhen(release))
+		b.sayIn(q, 1, "second")
+		b.awaitRequests(2)
+		b.Redeliver(late[0])
+		b.Redeliver(late[1])
+		b.settle()
+		close(release)
+		b.expect(q, "Re: first", "Re: second")
+	})
+}
+
+func TestDeletingOneOfATurnsQuestionsKeepsTheAnswerToTheOther(t *testing.T) {
+	onBoth(t, func(_ *testing.T, b *bot) {
+		joined := make(chan struct{})
+		b.model.Script(modelsim.InTurn(
+			modelsim.Reply{Calls: []modelsim.Call{call("calc", `{"expression":"1"}`)}, Until: joined}, modelsim.Reply{Text: "For both."}))
+		b.Record().Inject(func(sim.Write) sim.Fault { return sim.Unavailable })
+		b.start()
+		root := b.Say(sim.Post{Text: "a thread"})
+		first := b.askIn(root, 1, "first")
+		b.awaitRequests(1)
+		b.sayIn(root, 1, "second")
+		b.settle()
+		close(joined)
+		b.await("a failed post", func() bool { return b.logged("could not post") })
+		b.Delete(first)
+		b.settle()
+		b.Record().Inject(nil)
+		b.awaitShown("For both.")
+	})
+}
+
+func TestResetWorksBeforeTheBotHasReadTheThread(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.tables["limits"] = "user_turns_per_minute = 1"
+		b.start()
+		root := b.Say(sim.Post{Person: 1, Text: "persimmon"})
+		b.askIn(root, 2, "reset")
+		b.askIn(root, 1, "reset")
+		b.askIn(root, 1, "fresh")
+		b.expect(root, "Only the person", "afresh", "Re: fresh")
+		lacks(t, b.lastRequest().Raw, "persimmon")
+	})
+}

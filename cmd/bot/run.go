@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"bobbin/agent"
 	"bobbin/internal/console"
 	"bobbin/memory/bolt"
 )
@@ -38,6 +37,6 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		w.log.Info("serving /healthz", "address", server.Address())
 		group.Go(func() error { return server.Run(ctx) })
 	}
-	group.Go(func() error { return agent.New(parts).Run(ctx) })
+	group.Go(func() error { return w.serve(ctx, parts) })
 	return group.Wait()
 }

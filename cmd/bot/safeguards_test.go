@@ -46,7 +46,7 @@ func TestAModelThatWillNotStopCallingGetsANotice(t *testing.T) {
 	b.model.Script(modelsim.InTurn(modelsim.Reply{Calls: []modelsim.Call{call("calc", `{"expression":"1"}`)}}))
 	b.start()
 	b.ask(0, "go")
-	b.awaitShown("The model gave no answer")
+	b.awaitShown("I ran out of steps")
 }
 
 func TestBadCallsBecomeObservations(t *testing.T) {
@@ -145,10 +145,10 @@ func TestAFloodGetsOneNotice(t *testing.T) {
 		b.tables["limits"] = "user_turns_per_minute = 3"
 		b.start()
 		for i := range 30 {
-			b.Say(sim.Post{Person: 1, Channel: i % sim.Channels, Mention: true, Text: []string{"flood", "help"}[i/20]})
+			b.Say(sim.Post{Person: 1, Channel: i % sim.Channels, Mention: true, Text: "flood"})
 		}
 		b.expect(b.ask(2, "other"), "Re: other")
-		b.awaitShown("limit of questions per minute; ask again in ")
+		b.awaitShown("limit of messages per minute; ask again in ")
 		b.settle()
 		if b.stop(); len(b.visible()) != 5 {
 			t.Errorf("want three replies, a notice and the other's answer, got:\n%s", b.everShown())

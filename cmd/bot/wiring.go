@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"reflect"
+	"sync"
 	"time"
 
 	"bobbin/adapters/discord"
@@ -12,10 +16,12 @@ import (
 	"bobbin/agent"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/extract"
 	"bobbin/internal/llm"
 	"bobbin/internal/secret"
 	"bobbin/memory"
 	"bobbin/tools"
+	"bobbin/tools/mcp"
 )
 
 const (
@@ -65,19 +71,50 @@ func (w *wiring) platforms() (platforms []chat.Platform) {
 	return platforms
 }
 
-// parts returns all that an agent needs, once it is known which model to ask.
+// parts returns all that an agent needs, once it is known which models to ask.
 func (w *wiring) parts(ctx context.Context, store memory.Store, platforms ...chat.Platform) (agent.Parts, error) {
-	builtin, err := tools.Builtin(w.config.Tools, w.transport)
-	if err != nil {
-		return agent.Parts{}, err
+	cfg := w.config
+	p := agent.Parts{
+		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(), Redact: w.secrets.Redact, Log: w.log,
+		Approvals: map[string]string{"slack": cfg.Slack.ApprovalsChannel, "discord": cfg.Discord.ApprovalsChannel},
 	}
-	registry, err := tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, builtin...)
+	builtin, err := tools.Builtin(cfg.Tools, w.transport, p.Files)
 	if err != nil {
-		return agent.Parts{}, err
+		return p, err
 	}
-	model := llm.New(w.config.Model, w.transport, w.log)
-	return agent.Parts{
-		Config: w.config, Store: store, Model: model, Tools: registry, Platforms: platforms,
-		Redact: w.secrets.Redact, Log: w.log,
-	}, model.Check(ctx)
+	if p.Tools, err = tools.NewRegistry(cfg.Tools, w.secrets.Redact, w.log, builtin...); err != nil {
+		return p, err
+	}
+	p.Models, err = w.models(ctx)
+	return p, err
+}
+
+// models returns the model of each profile. Those that use the main one share its client, and so
+// what it has learnt of the provider.
+func (w *wiring) models(ctx context.Context) (map[string]agent.Model, error) {
+	main := llm.New(w.config.Model, w.transport, w.log)
+	models := map[string]agent.Model{"": main}
+	for name, profile := range w.config.Profiles {
+		if models[name] = main; !reflect.DeepEqual(profile.Model, w.config.Model) {
+			own := llm.New(profile.Model, w.transport, w.log)
+			if err := own.Check(ctx); err != nil {
+				return nil, fmt.Errorf("profiles.%s: %w", name, err)
+			}
+			models[name] = own
+		}
+	}
+	return models, main.Check(ctx)
+}
+
+// serve runs an agent, and the tool servers that it needs, until the agent stops.
+func (w *wiring) serve(ctx context.Context, p agent.Parts) error {
+	servers := mcp.New(w.config.Tools.MCP, p.Tools, w.transport, w.log)
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx)) // they outlast the turns that still use them
+	var background sync.WaitGroup
+	background.Go(func() { servers.Run(serving) })
+	servers.Ready(ctx)
+	err := agent.New(p).Run(ctx)
+	stop()
+	background.Wait()
+	return errors.Join(err, p.Files.Close())
 }

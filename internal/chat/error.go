@@ -30,6 +30,9 @@ type SendError struct {
 func (e *SendError) Error() string { return e.Err.Error() }
 func (e *SendError) Unwrap() error { return e.Err }
 
+// Passing tells whether another try might succeed.
+func (e *SendError) Passing() bool { return e.Failure == Unsure || e.Failure == Later }
+
 // Classify returns the SendError in err. Any other error leaves the outcome unknown.
 func Classify(err error) *SendError {
 	if sendErr, ok := errors.AsType[*SendError](err); ok {

@@ -3,7 +3,10 @@
 // Values of the types with JSON tags are stored, so their tags are part of the store's format.
 package chat
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Thread is the address of one conversation: both its key in the store and the target of replies.
 type Thread struct {
@@ -94,4 +97,31 @@ type Event struct {
 	Aside bool `json:"aside,omitempty"`
 
 	Button Button `json:"button,omitzero"` // for Pressed; its Label may be empty
+}
+
+// Command is a word that the bot obeys without the model.
+type Command string
+
+// The commands.
+const (
+	Stop  Command = "stop"
+	Reset Command = "reset"
+	Help  Command = "help"
+)
+
+// Command returns the command that a message is, if it says nothing else. An adapter must add
+// nothing to the text of one.
+func (e Event) Command() Command {
+	if len(e.Files) > 0 {
+		return ""
+	}
+	switch strings.ToLower(strings.Trim(e.Text, " \t\n`/!?.,:！？。，：")) {
+	case "stop", "停止":
+		return Stop
+	case "reset", "重置":
+		return Reset
+	case "help", "帮助":
+		return Help
+	}
+	return ""
 }

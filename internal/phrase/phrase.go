@@ -2,7 +2,9 @@
 package phrase
 
 import (
+	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -17,6 +19,8 @@ const (
 	NotAttached
 	Unshowable
 	CutShort
+	OutOfSteps
+	Forgot
 
 	Help
 	Stopped
@@ -24,9 +28,29 @@ const (
 	WasReset
 	MayNotReset
 
+	NotAllowed
+	TooBusy
 	TooFast
 	UserBudget
+	ChannelBudget
 	TotalBudget
+
+	Request
+	SeeAbove
+	RequestSent
+	WasApproved
+	WasDenied
+	Lapsed
+	Undecided
+
+	Unread
+	Unseen
+	FileTooLarge
+	FileUnsupported
+	FileEmpty
+	FileDamaged
+	FileEncoding
+	FileUnavailable
 
 	ModelDown
 	ModelMisconfigured
@@ -51,6 +75,10 @@ var wordings = [...]wording{
 	Unshowable: {
 		"The chat service refused to show part of my answer; ask me to put it another way.",
 		"聊天平台拒绝显示部分回答；请让我换一种说法。"},
+	OutOfSteps: {"I ran out of steps before I could finish; try a narrower question.", "我在完成之前用尽了步数，请把问题缩小一些。"},
+	Forgot: {
+		"(The model refused this thread's earlier messages, so I have gone on without them.)",
+		"（模型拒绝了本话题中较早的消息，因此我没有参考它们。）"},
 	CutShort: {"(The answer reached its length limit. Ask me to continue.)", "（回答已达长度上限，可以让我继续。）"},
 
 	Help: {
@@ -70,8 +98,17 @@ var wordings = [...]wording{
 		"Only the person who began this thread or an admin can reset it; start a new thread instead.",
 		"只有话题发起人或管理员可以重置；请另开一个话题。"},
 
+	NotAllowed: {
+		"I'm not set up to answer you here; ask whoever runs me for access.",
+		"我没有被设置为在这里回答你，请联系管理员开通权限。"},
+	TooBusy: {
+		"Too many questions are waiting; ask again in %s.",
+		"排队的问题太多，请在 %s 后再问。"},
+	ChannelBudget: {
+		"This channel has reached its daily usage limit; ask again in %s.",
+		"本频道已达到今日的用量上限，请在 %s 后再问。"},
 	TooFast: {
-		"You've reached the limit of questions per minute; ask again in %s.",
+		"You've reached the limit of messages per minute; ask again in %s.",
 		"你已达到每分钟提问次数的上限，请在 %s 后再问。"},
 	UserBudget: {
 		"You've reached your daily usage limit; ask again in %s.",
@@ -79,6 +116,27 @@ var wordings = [...]wording{
 	TotalBudget: {
 		"I've reached my daily usage limit; ask again in %s.",
 		"我已达到今日的总用量上限，请在 %s 后再问。"},
+
+	Request:  {"May I run %s for %s, with these arguments?", "我可以用以下参数运行 %s 吗？提问人：%s。"},
+	SeeAbove: {"(All of them are just above, in %s.)", "（完整内容见上方的 %s。）"},
+	RequestSent: {
+		"I've asked for approval to run %s, and will go on once it is decided.",
+		"我已申请运行 %s，审批之后会继续。"},
+	WasApproved: {"✅ Approved by %s.", "✅ 已批准，审批人：%s。"},
+	WasDenied:   {"🚫 Denied by %s.", "🚫 已拒绝，审批人：%s。"},
+	Lapsed:      {"This request has ended without a decision.", "此申请已结束，未作审批。"},
+	Undecided: {
+		"Nobody decided within a day, so I did not run it; ask again if you still want it.",
+		"一天内无人审批，因此没有运行；如仍需要，请再问一次。"},
+
+	Unread:          {"(I could not read %s: %s.)", "（我无法读取 %s：%s。）"},
+	Unseen:          {"(This model cannot see images, so I answered without them.)", "（当前模型无法查看图片，回答未参考图片。）"},
+	FileTooLarge:    {"it is too large; the limit is %s", "文件过大，上限为 %s"},
+	FileUnsupported: {"I read text, code, PDF and image files", "我只能读取文本、代码、PDF 和图片"},
+	FileEmpty:       {"it holds no text", "其中没有文字"},
+	FileDamaged:     {"it is damaged or encrypted", "文件已损坏或已加密"},
+	FileEncoding:    {"please save it as UTF-8", "请另存为 UTF-8 编码"},
+	FileUnavailable: {"it could not be downloaded", "无法下载该文件"},
 
 	ModelDown: {
 		"I couldn't get an answer from the model; please try again in a few minutes.",
@@ -109,10 +167,26 @@ func (p Phrase) For(sample string, blanks ...string) string {
 	if isChinese(sample) {
 		text = wordings[p].chinese
 	}
+	var filled strings.Builder
 	for _, blank := range blanks {
-		text = strings.Replace(text, "%s", blank, 1)
+		if before, after, found := strings.Cut(text, "%s"); found {
+			filled.WriteString(before + blank)
+			text = after
+		}
 	}
-	return text
+	return filled.String() + text
+}
+
+// Length writes a length of time, rounded up.
+func Length(d time.Duration) string {
+	if d <= time.Minute {
+		return fmt.Sprintf("%d s", max(1, (d+time.Second-1)/time.Second))
+	}
+	minutes := (d + time.Minute - 1) / time.Minute
+	if minutes < 60 {
+		return fmt.Sprintf("%d min", minutes)
+	}
+	return fmt.Sprintf("%d h %d min", minutes/60, minutes%60)
 }
 
 // isChinese tells Chinese from Japanese and Korean, and from English that names something in Chinese.

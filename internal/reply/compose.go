@@ -24,6 +24,25 @@ func (s *Speaker) Compose(reply chat.Message, notes ...string) []chat.Message {
 	return slices.Replace(messages, 1, last, file)
 }
 
+// exhibitMargin is kept free in an exhibit's message, for mentions and for a line on its outcome.
+const exhibitMargin = 200
+
+// Exhibit returns the messages that show a text exactly and whole, with m's own text as its heading:
+// m alone if that is long enough, and otherwise a file before it.
+func (s *Speaker) Exhibit(m chat.Message, name, text string) []chat.Message {
+	m.Literal = true
+	if whole := m.Text + "\n" + text; markdown.Len(whole) <= s.traits.LiteralLimit-exhibitMargin {
+		m.Text = whole
+		return []chat.Message{m}
+	}
+	file := chat.Message{
+		Key: m.Key + "-file", Kind: m.Kind, Text: name, Literal: true, More: true, Question: m.Question,
+		File: &chat.File{Name: name, Text: text},
+	}
+	m.Text += "\n" + phrase.SeeAbove.For(m.Text, name)
+	return []chat.Message{file, m}
+}
+
 // withNotes adds notes at the end. They are rendered apart, since a reply that was cut short may
 // have left a code block open.
 func (s *Speaker) withNotes(texts, notes []string) []string {
@@ -42,8 +61,12 @@ func (s *Speaker) withNotes(texts, notes []string) []string {
 // Each form is plainer than the one before, and the last is nothing.
 func (s *Speaker) reshape(m chat.Message) []chat.Message {
 	switch {
-	case m.File != nil:
+	case m.File != nil && m.Kind == chat.Answer:
 		return s.unattached(m)
+	case m.File != nil:
+		text := m.File.Text
+		m.File = nil
+		return parts(m, markdown.SplitPlain(text, s.traits.LiteralLimit))
 	case !m.Literal:
 		m.Literal = true
 		return parts(m, markdown.SplitPlain(m.Text, s.traits.LiteralLimit))

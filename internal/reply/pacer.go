@@ -3,6 +3,7 @@ package reply
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bobbin/internal/cache"
@@ -15,18 +16,32 @@ const (
 	tidyWithin = time.Minute
 	// forgetCard is when a card that this process has not touched stops counting as showing.
 	forgetCard = 10 * time.Minute
-	// longTurn is when a turn without a card may take a place that was kept for an answer.
-	longTurn = 10 * time.Second
+	// A channel keeps room for the answer of every running turn, but a turn that has gone longTurn
+	// without a card may take all but keptAnswers of those places.
+	longTurn    = 3 * time.Second
+	keptAnswers = 2
+	// outageAfter is how many posts must fail in a row for the whole platform to count as down.
+	outageAfter = 3
 )
 
-// pacer decides what thinking messages may spend of one platform's rate limits. Answers never ask
-// it: they only tell it what they have used. It grants at once or not at all, so that whatever is
-// shown later is the newest state.
+// These spare the limit on reading threads, which live questions need too.
+var (
+	probeRate = pace.Rate{N: 1, Per: 3 * time.Second} // retries during an outage, each of which looks first
+	checkRate = pace.Rate{N: 15, Per: time.Minute}    // checks for deleted questions after a crash
+)
+
+// pacer decides what thinking messages may spend of one platform's rate limits. It grants at once
+// or not at all, so that whatever is shown later is the newest state. Answers go at once, unless the
+// platform has refused others: then they return in single file, and not in a herd.
 type pacer struct {
 	traits               chat.Traits
 	edits, posts, typing pace.Window
 	channels             *cache.Cache[string, *pace.Window] // recent posts, by place
 	quiet                pace.Gate                          // places where a call was refused lately
+
+	probes, checks pace.Window
+	full, crowded  pace.Gate    // places whose posts must wait, and where they have had to lately
+	failures       atomic.Int32 // posts that have failed in a row
 
 	mu      sync.Mutex           // guards the maps, and makes a check and its spending one step
 	running map[string]int       // turns that will soon answer, by place
@@ -37,6 +52,7 @@ func newPacer(t chat.Traits) *pacer {
 	return &pacer{
 		traits: t,
 		edits:  pace.Window{Rate: t.Edits}, posts: pace.Window{Rate: t.Posts}, typing: pace.Window{Rate: t.Typing},
+		probes: pace.Window{Rate: probeRate}, checks: pace.Window{Rate: checkRate},
 		channels: cache.New[string, *pace.Window](4096, t.ChannelPosts.Per),
 		running:  map[string]int{}, showing: map[string]time.Time{},
 	}
@@ -52,10 +68,39 @@ func (p *pacer) expect(t chat.Thread, answers int) {
 	}
 }
 
-func (p *pacer) answered(t chat.Thread) {
+// answerIn counts a try at a reply and returns 0, or else returns how long the try must wait.
+func (p *pacer) answerIn(t chat.Thread, retry bool) time.Duration {
+	if retry && p.failures.Load() >= outageAfter {
+		if wait := p.probes.Take(); wait > 0 {
+			return wait
+		}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if wait := p.full.Closed(t.Place()); wait > 0 {
+		return wait
+	}
+	if p.crowded.Closed(t.Place()) > 0 && p.channel(t).Room() == 0 {
+		p.crowded.Close(t.Place(), 2*p.traits.ChannelPosts.Per)
+		return p.channel(t).Take() + 20*time.Millisecond // the platform counted each a little later than we did
+	}
 	p.spendPost(t)
+	return 0
+}
+
+// posted notes how a reply's post went.
+func (p *pacer) posted(t chat.Thread, err error) {
+	if err == nil {
+		p.failures.Store(0)
+		return
+	}
+	switch failure := chat.Classify(err); {
+	case failure.RetryAfter > 0 && p.traits.ChannelPosts.N > 0:
+		p.full.Close(t.Place(), failure.RetryAfter)
+		p.crowded.Close(t.Place(), failure.RetryAfter+2*p.traits.ChannelPosts.Per)
+	case failure.RetryAfter == 0 && failure.Passing():
+		p.failures.Add(1)
+	}
 }
 
 func (p *pacer) refused(t chat.Thread, wait time.Duration) { p.quiet.Close(t.Place(), wait) }
@@ -70,10 +115,10 @@ func (p *pacer) mayPost(t chat.Thread, card string, waited time.Duration) bool {
 	defer p.mu.Unlock()
 	answers := p.running[t.Place()]
 	if waited > longTurn {
-		answers = min(answers, p.traits.ChannelPosts.N-1)
+		answers = min(answers, keptAnswers)
 	}
 	if p.quiet.Closed(t.Place()) > 0 || p.posts.Room() <= p.traits.Posts.N/2 ||
-		p.channel(t).Room() <= answers || !p.spareEdit() {
+		p.crowded.Closed(t.Place()) > 0 || p.channel(t).Room() <= answers || !p.spareEdit() {
 		return false
 	}
 	p.spendPost(t)
@@ -96,6 +141,13 @@ func (p *pacer) mayEdit(t chat.Thread, card string, sinceLast time.Duration) boo
 
 // tidyIn grants the tidying of a card and returns 0, or else returns how long to wait.
 func (p *pacer) tidyIn() time.Duration { return p.edits.Take() }
+
+// adopt notes a card that an earlier lease posted.
+func (p *pacer) adopt(card string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.showing[card] = time.Now()
+}
 
 // forget notes that a card needs no tidying.
 func (p *pacer) forget(card string) {

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/config"
 	"bobbin/internal/markdown"
 	"bobbin/internal/pace"
 	"bobbin/memory"
@@ -91,6 +93,7 @@ func failure(f chat.Failure) error { return &chat.SendError{Failure: f, Err: err
 
 func think(t *testing.T, s *Speaker, channel, turn int) *Thinking {
 	card := s.Thinking(quiet, chat.Thread{Channel: fmt.Sprint(channel)}, memory.Card{Turn: chat.MessageID(fmt.Sprint(turn))})
+	card.Show(config.ShowAll, nil)
 	card.Start(t.Context(), time.Now(), func(context.Context) error { return nil })
 	return card
 }
@@ -99,10 +102,12 @@ func finish(t *testing.T, card *Thinking, summary string) {
 	card.End(summary, false)
 	card.Settle()
 	card.Tidy(t.Context())
+	card.Pause()
 	<-card.Idle()
 }
 
-func drain(t *testing.T, s *Speaker, box *memory.Outbox) {
+func drain(t *testing.T, s *Speaker, messages ...chat.Message) {
+	box := &memory.Outbox{Posts: Like(memory.Post{}, messages)}
 	for len(box.Posts) > 0 {
 		time.Sleep(time.Until(box.Wake))
 		s.Deliver(t.Context(), quiet, chat.Thread{}, box)
@@ -156,7 +161,7 @@ func TestASignOfLifeNeverOutlastsTheAnswer(t *testing.T) {
 			synctest.Wait()
 			card.End("", false)
 			card.Settle()
-			drain(t, speaker, &memory.Outbox{Posts: []chat.Message{{Text: "answer"}}})
+			drain(t, speaker, chat.Message{Text: "answer"})
 			card.Tidy(t.Context())
 			<-card.Idle()
 			expect(t, s.made(""), want...)
@@ -204,9 +209,9 @@ func TestCardsLeaveTheirChannelRoomForAnswers(t *testing.T) {
 		for i := range 4 {
 			cards = append(cards, think(t, speaker, 0, i))
 		}
-		time.Sleep(5 * time.Second)
+		time.Sleep(longTurn)
 		expect(t, s.made("post"), "post 💭 Thinking…")
-		time.Sleep(20 * time.Second)
+		time.Sleep(5 * time.Second)
 		if n := len(s.made("post")); n != 4 {
 			t.Errorf("%d of 4 long turns have a card", n)
 		}
@@ -225,10 +230,8 @@ func TestACardThatCannotBeEditedIsDeleted(t *testing.T) {
 		return nil
 	}
 	card := s.speaker().Thinking(quiet, chat.Thread{}, memory.Card{ID: "1", Ended: true, Summary: "2 steps"})
-	for range 2 {
-		card.Tidy(t.Context())
-		<-card.Idle()
-	}
+	card.Tidy(t.Context())
+	<-card.Idle()
 	if expect(t, s.made(""), "delete"); !card.Finished() {
 		t.Error("something is left to tidy")
 	}
@@ -244,7 +247,7 @@ func TestDeliveryOutlastsADaysOutageAndLooksBeforeItResends(t *testing.T) {
 			}
 			return nil
 		}
-		drain(t, s.speaker(), &memory.Outbox{Posts: []chat.Message{{Text: "one"}, {Text: "two"}}})
+		drain(t, s.speaker(), chat.Message{Text: "one"}, chat.Message{Text: "two"})
 		expect(t, s.made(""), "find", "post one", "post two")
 		if late := time.Since(back); late > outage.Max || tries > 24*60*6 {
 			t.Errorf("delivered %s after the outage, in which it tried %d times", late, tries)
@@ -261,7 +264,7 @@ func TestDeliveryWaitsAsTold(t *testing.T) {
 			}
 			return nil
 		}
-		drain(t, s.speaker(), &memory.Outbox{Posts: []chat.Message{{Text: "one"}}})
+		drain(t, s.speaker(), chat.Message{Text: "one"})
 		if expect(t, s.made(""), "post one"); time.Since(start) != 42*time.Second {
 			t.Errorf("waited %s", time.Since(start))
 		}
@@ -282,11 +285,77 @@ func TestALongAnswerThatCannotBeAttachedIsPostedUpToAPoint(t *testing.T) {
 			fmt.Fprintf(&text, "%d %s\n\n", i, strings.Repeat("x", 80))
 		}
 		speaker := s.speaker()
-		drain(t, speaker, &memory.Outbox{Posts: speaker.Compose(chat.Message{Kind: chat.Answer, Text: text.String()})})
+		drain(t, speaker, speaker.Compose(chat.Message{Kind: chat.Answer, Text: text.String()})...)
 		var starts []string
 		for _, post := range s.made("post") {
 			starts = append(starts, strings.Fields(post)[1])
 		}
 		expect(t, starts, strings.Fields(want)...)
 	}
+}
+
+func TestAnExhibitIsShownWholeOrNotAtAll(t *testing.T) {
+	long := strings.Repeat("a", 400) + "\n" + strings.Repeat("b", 400)
+	for refused, want := range map[string]int{"nothing": 2, "the file": 3, "bbb": 1} {
+		s := newStage()
+		s.fail = func(_ string, m chat.Message) error {
+			if m.File != nil && refused != "nothing" || strings.Contains(m.Text, refused) {
+				return failure(chat.Refused)
+			}
+			return nil
+		}
+		speaker := s.speaker()
+		drain(t, speaker, speaker.Exhibit(chat.Message{Kind: chat.Notice, Text: "Approve?"}, "call.json", long)...)
+		if asked := len(s.made("post Approve?")) == 1; len(s.made("post")) != want || asked == (refused == "bbb") {
+			t.Errorf("with %s refused, it made %.40q", refused, s.made("post"))
+		}
+	}
+}
+
+// deliverAll sends one answer from each of many threads at once, and returns when the last is out.
+func deliverAll(t *testing.T, s *stage, threads int) time.Duration {
+	speaker, start := s.speaker(), time.Now()
+	var wg sync.WaitGroup
+	for range threads {
+		wg.Go(func() { drain(t, speaker, chat.Message{Text: "answer"}) })
+		synctest.Wait()
+	}
+	wg.Wait()
+	if n := len(s.made("post")); n != threads {
+		t.Errorf("%d posts for %d answers", n, threads)
+	}
+	return time.Since(start)
+}
+
+func TestAnswersHeldByARateLimitDoNotReturnInAHerd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStage()
+		var refused atomic.Int32
+		limit := pace.Window{Rate: s.traits.ChannelPosts}
+		s.fail = func(string, chat.Message) error {
+			if wait := limit.Take(); wait > 0 {
+				refused.Add(1)
+				return &chat.SendError{Failure: chat.Later, RetryAfter: wait, Err: errors.New("429")}
+			}
+			return nil
+		}
+		if took := deliverAll(t, s, 50); refused.Load() > 1 || took > 46*time.Second {
+			t.Errorf("%d refusals in %s, where the limit allows one in 45s", refused.Load(), took)
+		}
+	})
+}
+
+func TestOneOutboxProbesAnOutageForAll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, back := newStage(), time.Now().Add(30*time.Second)
+		s.fail = func(call string, _ chat.Message) error {
+			if call == "post" && time.Now().Before(back) {
+				return failure(chat.Unsure)
+			}
+			return nil
+		}
+		if took := deliverAll(t, s, 20); len(s.made("find")) > 20+11 || took > 40*time.Second {
+			t.Errorf("%d looks in %s", len(s.made("find")), took)
+		}
+	})
 }

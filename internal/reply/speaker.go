@@ -3,6 +3,7 @@
 package reply
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -30,58 +31,85 @@ func NewSpeaker(p chat.Platform, redact func(string) string) *Speaker {
 	return &Speaker{platform: p, traits: traits, pacer: newPacer(traits), redact: redact}
 }
 
-// Deliver makes one try at an outbox's first post, and records in the outbox how it went.
-// The outbox must have been stored as it stands: a crash can then only leave that one post in doubt.
-func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, box *memory.Outbox) {
-	m := box.Posts[0]
-	id, err := s.postOnce(ctx, t, box)
-	if err == nil {
-		*box = memory.Outbox{Posts: box.Posts[1:], Last: id}
-		return
+// Deliver makes one try at an outbox's first post, records in the outbox how it went, and returns
+// the post's ID if it is now made. The outbox must have been stored as it stands: a crash can then
+// only leave that one post in doubt.
+func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, box *memory.Outbox) chat.MessageID {
+	post, rest := box.Posts[0], box.Posts[1:]
+	where := cmp.Or(post.Where, t)
+	if where == t {
+		post.After = box.Last
 	}
+	if wait := s.pacer.answerIn(where, box.Failures > 0); wait > 0 {
+		box.Wake = time.Now().Add(wait)
+		return ""
+	}
+	id, err := s.postOnce(ctx, where, post.Message, &box.Unsure)
+	if err == nil {
+		if *box = (memory.Outbox{Posts: rest, Last: box.Last}); where == t {
+			box.Last = id
+		}
+		return id
+	}
+	var plainer []chat.Message
 	switch failure := chat.Classify(err); failure.Failure {
 	case chat.Unsure, chat.Later:
 		box.Unsure = box.Unsure || failure.Failure == chat.Unsure
-		s.putOff(&box.Retry, t, failure)
+		s.putOff(&box.Retry, where, failure)
 		if ctx.Err() == nil && box.Failures&(box.Failures-1) == 0 { // ever more seldom
 			log.Warn("could not post a reply; will try again", "tries", box.Failures, "error", err)
 		}
+		return ""
 	case chat.Refused:
-		log.Warn("the platform refused a reply; trying a plainer form", "error", err)
-		*box = memory.Outbox{Posts: slices.Concat(s.reshape(m), box.Posts[1:]), Last: box.Last}
+		log.Warn("the platform refused a reply", "error", err)
+		plainer = s.reshape(post.Message)
 	case chat.Missing, chat.Gone:
 		log.Warn("gave up on a reply: its question or its thread is gone or closed", "error", err)
-		Withdraw(box, m.Question.ID)
 	}
+	for more := post.More && plainer == nil; more && len(rest) > 0; rest = rest[1:] { // no reply goes on past a hole
+		more = rest[0].More
+	}
+	*box = memory.Outbox{Posts: slices.Concat(Like(post, plainer), rest), Last: box.Last}
+	return ""
 }
 
-func (s *Speaker) postOnce(ctx context.Context, t chat.Thread, box *memory.Outbox) (chat.MessageID, error) {
-	m := box.Posts[0]
-	m.After = box.Last
-	if box.Unsure {
+func (s *Speaker) postOnce(ctx context.Context, t chat.Thread, m chat.Message, unsure *bool) (chat.MessageID, error) {
+	if *unsure {
 		if id, err := s.platform.Find(ctx, t, m); id != "" || err != nil {
 			return id, err
 		}
-		box.Unsure = false
+		*unsure = false
 	}
-	s.pacer.answered(t)
-	return s.platform.Post(ctx, t, m)
+	id, err := s.platform.Post(ctx, t, m)
+	s.pacer.posted(t, err)
+	return id, err
+}
+
+// Like returns messages as posts that are addressed as another is.
+func Like(other memory.Post, messages []chat.Message) []memory.Post {
+	posts := make([]memory.Post, len(messages))
+	for i, m := range messages {
+		posts[i], posts[i].Message = other, m
+	}
+	return posts
 }
 
 // Deleted tells whether a question is known to have been deleted. It makes one call to the
-// platform, and assumes the best if that fails.
+// platform if that can be spared, and otherwise assumes the best.
 func (s *Speaker) Deleted(ctx context.Context, t chat.Thread, q chat.Question) bool {
+	if s.pacer.checks.Take() > 0 {
+		return false
+	}
 	_, err := s.platform.Find(ctx, t, cardMessage(memory.Card{Turn: "none", Question: q}, ""))
 	return err != nil && chat.Classify(err).Failure == chat.Gone
 }
 
-// Withdraw drops from an outbox what remains of the reply to a question.
-func Withdraw(box *memory.Outbox, question chat.MessageID) {
-	replies := func(m chat.Message) bool { return m.Question.ID == question }
-	if len(box.Posts) > 0 && replies(box.Posts[0]) {
+// Withdraw drops from an outbox the posts that match.
+func Withdraw(box *memory.Outbox, match func(memory.Post) bool) {
+	if len(box.Posts) > 0 && match(box.Posts[0]) {
 		box.Unsure, box.Retry = false, memory.Retry{}
 	}
-	box.Posts = slices.DeleteFunc(box.Posts, replies)
+	box.Posts = slices.DeleteFunc(box.Posts, match)
 }
 
 // putOff sets the time of the next try after a failure.

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/config"
 	"bobbin/internal/markdown"
 	"bobbin/internal/phrase"
 	"bobbin/memory"
@@ -33,12 +35,13 @@ type Thinking struct {
 	log     *slog.Logger
 
 	idle    chan struct{} // closed when the background has nothing left to do
-	stop    chan struct{} // closing it ends the updates; nil unless they are running
+	stop    chan struct{} // closing it ends the updates or the tidying; nil unless one is running
 	tidied  bool          // Tidy has been tried
 	writing writing       // belongs to the background
 
 	mu      sync.Mutex // guards all that follows
 	card    memory.Card
+	detail  config.Thinking
 	lines   []string
 	draft   string
 	signing chan struct{} // closed when the latest sign of life has landed; nil before the first
@@ -49,7 +52,12 @@ type Thinking struct {
 func (s *Speaker) Thinking(log *slog.Logger, t chat.Thread, card memory.Card) *Thinking {
 	idle := make(chan struct{})
 	close(idle)
-	return &Thinking{speaker: s, thread: t, log: log, card: card, idle: idle}
+	writer := &Thinking{speaker: s, thread: cmp.Or(card.Where, t), log: log, card: card, idle: idle}
+	if card.ID != "" {
+		writer.writing.written = time.Now()
+		s.pacer.adopt(writer.name(card))
+	}
+	return writer
 }
 
 // Start begins to show that the turn is under way, unless it has begun already. Before and after
@@ -67,12 +75,12 @@ func (t *Thinking) Start(ctx context.Context, began time.Time, store func(contex
 	})
 }
 
-// Show sets the steps to show, and under them any notes.
-func (t *Thinking) Show(steps []memory.Entry, notes ...string) {
-	lines := append(stepLines(steps), notes...)
+// Show sets the steps to show, in how much detail, and under them any notes.
+func (t *Thinking) Show(detail config.Thinking, steps []memory.Entry, notes ...string) {
+	lines := append(stepLines(detail, steps), notes...)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lines, t.draft = lines, ""
+	t.detail, t.lines, t.draft = detail, lines, ""
 }
 
 // Draft sets the text that the model is writing. Any goroutine may call it.
@@ -82,7 +90,8 @@ func (t *Thinking) Draft(text string) {
 	t.draft = text
 }
 
-// Pause ends the updates after one more try at showing the newest state.
+// Pause ends the updates after one more try at showing the newest state, and the tidying after its
+// present try.
 func (t *Thinking) Pause() {
 	if t.stop != nil {
 		close(t.stop)
@@ -102,7 +111,7 @@ func (t *Thinking) End(summary string, silent bool) {
 // reply that is about to be posted. One that takes longer is taken back by Tidy.
 func (t *Thinking) Settle() {
 	t.mu.Lock()
-	signing, wait := t.signing, t.card.Ended && !t.lingers
+	signing, wait := t.signing, !t.lingers
 	t.mu.Unlock()
 	if signing == nil || !wait {
 		return
@@ -116,12 +125,25 @@ func (t *Thinking) Settle() {
 	}
 }
 
-// Tidy makes one try at shrinking or deleting the card, if its turn has ended and a try is due.
+// Tidy begins to shrink or delete the card if its turn has ended, and keeps trying until Pause.
 func (t *Thinking) Tidy(ctx context.Context) {
-	if card, _ := t.Card(); card.Ended && card.Due() {
-		t.tidied = true
-		t.background(func() { t.tidy(ctx) })
+	if card, exists := t.Card(); !card.Ended || t.stop != nil || t.tidied && !exists {
+		return
 	}
+	stop := make(chan struct{})
+	t.stop, t.tidied = stop, true
+	t.background(func() {
+		for t.tidy(ctx) {
+			card, _ := t.Card()
+			select {
+			case <-time.After(time.Until(card.Wake)):
+			case <-stop:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
 }
 
 // Idle returns a channel that is closed once all that was asked for so far has been tried.
@@ -161,16 +183,16 @@ func (t *Thinking) change(edit func(*memory.Card)) {
 	edit(&t.card)
 }
 
-// text renders the newest state.
+// text renders the newest state. It is empty if no message is wanted.
 func (t *Thinking) text() string {
 	t.mu.Lock()
-	lines, draft, topic := slices.Clip(t.lines), strings.TrimSpace(t.draft), t.card.Question.Topic
+	detail, lines, draft, card := t.detail, slices.Clip(t.lines), strings.TrimSpace(t.draft), t.card
 	t.mu.Unlock()
-	if draft != "" {
+	if draft != "" && detail == config.ShowAll {
 		lines = append(lines, draftLine(t.speaker.redact(draft)))
 	}
-	if len(lines) == 0 {
-		return "💭 " + phrase.Thinking.For(topic)
+	if len(lines) == 0 && (detail != config.ShowNone || card.ID != "") {
+		return "💭 " + phrase.Thinking.For(card.Question.Topic)
 	}
 	return markdown.Tail(strings.Join(lines, "\n"), t.speaker.traits.LiteralLimit)
 }

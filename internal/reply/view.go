@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"bobbin/internal/config"
 	"bobbin/internal/markdown"
+	"bobbin/internal/phrase"
 	"bobbin/memory"
 )
 
@@ -21,15 +23,21 @@ const (
 	draftLength     = 400
 )
 
-var marks = map[memory.Status]string{memory.Pending: "⏳", memory.Started: "⏳", memory.Done: "✓", memory.Failed: "✗", memory.Skipped: "✗"}
+var marks = map[memory.Status]string{
+	memory.Pending: "⏳", memory.Awaiting: "✋", memory.Approved: "⏳", memory.Started: "⏳",
+	memory.Done: "✓", memory.Failed: "✗", memory.Denied: "✗", memory.Skipped: "✗",
+}
 
 // link matches an address and keeps its host. Edits have no way to switch previews off.
 var link = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://(?:[^\s/?#@]*@)?([^\s/?#]*)\S*`)
 
 // stepLines shows each step's thought and calls. Results stay out: they may be private, or hostile.
-func stepLines(steps []memory.Entry) (lines []string) {
+func stepLines(detail config.Thinking, steps []memory.Entry) (lines []string) {
+	if detail == config.ShowNone {
+		return nil
+	}
 	for _, step := range steps {
-		if thought := oneLine(step.Text, thoughtLength); thought != "" {
+		if thought := oneLine(step.Text, thoughtLength); thought != "" && detail == config.ShowAll {
 			lines = append(lines, "💭 "+thought)
 		}
 		for _, call := range step.Calls {
@@ -87,6 +95,10 @@ func Summary(steps []memory.Entry, took time.Duration) string {
 			names[i] = fmt.Sprintf("%s ×%d", name, counts[name])
 		}
 	}
+	length := fmt.Sprintf("%.1f s", took.Seconds())
+	if took > time.Minute {
+		length = phrase.Length(took)
+	}
 	// The answer is a step too.
-	return fmt.Sprintf("%d steps · %s · %.1f s", len(steps)+1, markdown.Head(strings.Join(names, ", "), thoughtLength), took.Seconds())
+	return fmt.Sprintf("%d steps · %s · %s", len(steps)+1, markdown.Head(strings.Join(names, ", "), thoughtLength), length)
 }

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -82,7 +83,7 @@ func (t *Thinking) write(ctx context.Context, began time.Time, store func(contex
 			err = t.find(ctx, card)
 		}
 	case card.ID == "":
-		if pacer.mayPost(t.thread, t.name(card), time.Since(began)) {
+		if t.text() != "" && pacer.mayPost(t.thread, t.name(card), time.Since(began)) {
 			err = t.post(ctx, card, store)
 		}
 	default:
@@ -121,7 +122,7 @@ func (t *Thinking) post(ctx context.Context, card memory.Card, store func(contex
 		t.change(func(c *memory.Card) { c.Unsure = false })
 		return err
 	}
-	text := t.text()
+	text := cmp.Or(t.text(), "💭")
 	id, err := t.speaker.platform.Post(ctx, t.thread, cardMessage(card, text))
 	t.change(func(c *memory.Card) {
 		c.ID, c.Unsure = id, err != nil && chat.Classify(err).Failure == chat.Unsure
@@ -142,8 +143,8 @@ func (t *Thinking) edit(ctx context.Context, card memory.Card, text string) erro
 	return err
 }
 
-// tidy makes one try at leaving the thread as an ended turn should.
-func (t *Thinking) tidy(ctx context.Context) {
+// tidy makes one try at leaving the thread as an ended turn should, and tells whether more is to do.
+func (t *Thinking) tidy(ctx context.Context) bool {
 	t.unsign(ctx)
 	card, exists := t.Card()
 	if exists && card.Due() {
@@ -157,15 +158,16 @@ func (t *Thinking) tidy(ctx context.Context) {
 	if _, exists = t.Card(); !exists {
 		t.speaker.pacer.forget(t.name(card))
 	}
+	return exists
 }
 
 // unsign takes back a sign of life that no post has ended.
 func (t *Thinking) unsign(ctx context.Context) {
 	t.mu.Lock()
-	lingers, question := t.lingers && t.signing != nil, t.card.Question
-	t.signing = nil
+	lingers, question := t.lingers, t.card.Question
+	t.lingers = false
 	t.mu.Unlock()
-	if !lingers {
+	if !lingers || !t.speaker.pacer.mayType(t.thread) {
 		return
 	}
 	if err := t.speaker.platform.Typing(ctx, t.thread, question, false); err != nil {
@@ -195,7 +197,7 @@ func (t *Thinking) afterTidying(card memory.Card, err error) memory.Card {
 	if err != nil {
 		t.log.Debug("could not tidy the thinking message", "error", err)
 		switch failure := chat.Classify(err); {
-		case failure.Failure == chat.Unsure || failure.Failure == chat.Later:
+		case failure.Passing():
 			t.speaker.putOff(&card.Retry, t.thread, failure)
 			return card
 		case failure.Failure != chat.Gone && card.Summary != "": // what cannot be edited may still be deleted

@@ -127,6 +127,17 @@ func (s *Store) Entries(_ context.Context, t chat.Thread, v memory.View) (entrie
 	return entries, err
 }
 
+// File implements memory.Store.
+func (s *Store) File(_ context.Context, t chat.Thread, message chat.MessageID, id string) (file memory.File, found bool, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		data := tx.Bucket(threads).Get(fileKey(t.Key(), message, id))
+		file, err = decode[memory.File](data)
+		found = data != nil
+		return err
+	})
+	return file, found, err
+}
+
 // Get implements memory.Store.
 func (s *Store) Get(_ context.Context, key string) (value string, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {

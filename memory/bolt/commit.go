@@ -64,6 +64,11 @@ func record(b *bbolt.Bucket, thread string, c memory.Change) error {
 			return err
 		}
 	}
+	for _, file := range c.Files {
+		if err := put(b, fileKey(thread, file.Message, file.ID), file); err != nil {
+			return err
+		}
+	}
 	for _, id := range c.Erased {
 		if err := erase(b, thread, id); err != nil {
 			return err
@@ -73,6 +78,9 @@ func record(b *bbolt.Bucket, thread string, c memory.Change) error {
 }
 
 func erase(b *bbolt.Bucket, thread string, id chat.MessageID) error {
+	if err := deletePrefix(b, fileKey(thread, id, "")); err != nil {
+		return err
+	}
 	for key, data := range scan(b, keyOf(thread, entryTag), nil) {
 		if !bytes.Contains(data, []byte(id)) { // spares decoding a long transcript
 			continue
@@ -108,6 +116,13 @@ func (s *Store) Await(ctx context.Context, lane memory.Lane) error { return s.le
 func (s *Store) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bool, error) {
 	l, ok := s.leases.claim(ctx, lane)
 	return l, ok, nil
+}
+
+// InLine implements memory.Store.
+func (s *Store) InLine(_ context.Context, person string) (own, all int, _ error) {
+	s.leases.mu.Lock()
+	defer s.leases.mu.Unlock()
+	return s.leases.line.people[person].tickets, len(s.leases.line.waiting), nil
 }
 
 // Abandon implements memory.Store.

@@ -43,11 +43,7 @@ func expireThread(tx *bbolt.Tx, thread []byte, before time.Time) (bool, error) {
 	if err != nil || !h.Active.Before(before) || tx.Bucket(unfinished).Get(thread) != nil {
 		return false, err
 	}
-	var keys [][]byte
-	for key := range scan(tx.Bucket(threads), keyOf(string(thread)), nil) {
-		keys = append(keys, key)
-	}
-	return true, deleteAll(tx.Bucket(threads), keys)
+	return true, deletePrefix(tx.Bucket(threads), keyOf(string(thread)))
 }
 
 // sweep visits a bucket's keys, those below end if that is not nil, and deletes the stale ones.
@@ -93,4 +89,12 @@ func deleteAll(b *bbolt.Bucket, keys [][]byte) error {
 		}
 	}
 	return nil
+}
+
+func deletePrefix(b *bbolt.Bucket, prefix []byte) error {
+	var keys [][]byte
+	for key := range scan(b, prefix, nil) {
+		keys = append(keys, key)
+	}
+	return deleteAll(b, keys)
 }

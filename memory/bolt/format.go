@@ -36,6 +36,7 @@ var (
 // The tags within a thread.
 const (
 	entryTag = 'e' // and a number → memory.Entry
+	fileTag  = 'f' // and a message's id, a 0 and an attachment's id → memory.File
 	headTag  = 'h' // → head
 	inputTag = 'i' // and a number → memory.Input
 	stateTag = 's' // → memory.State
@@ -73,6 +74,10 @@ func loadHead(tx *bbolt.Tx, thread string) (head, error) {
 
 // keyOf returns the key of a thread's record, or with no tag the prefix of all its records.
 func keyOf(thread string, tag ...byte) []byte { return slices.Concat([]byte(thread), []byte{0}, tag) }
+
+func fileKey(thread string, message chat.MessageID, id string) []byte {
+	return slices.Concat(keyOf(thread, fileTag), []byte(message), []byte{0}, []byte(id))
+}
 
 func numbered(prefix []byte, n uint64) []byte {
 	return binary.BigEndian.AppendUint64(slices.Clip(prefix), n)

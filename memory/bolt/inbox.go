@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,7 +46,8 @@ func (s *Store) enqueue(tx *bbolt.Tx, in memory.Input) (memory.Fate, error) {
 	if fate := h.Intake.Admit(&in); fate != memory.Stored {
 		return fate, nil
 	}
-	h.Thread = thread
+	h.Thread = cmp.Or(h.Thread, thread)
+	thread = h.Thread
 	if err := touch(tx, h); err != nil {
 		return "", err
 	}

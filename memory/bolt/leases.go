@@ -41,7 +41,7 @@ type slot struct {
 }
 
 func newLeases() *leases {
-	return &leases{slots: map[string]*slot{}, meters: map[string]memory.Meter{}, held: map[string]int{}}
+	return &leases{slots: map[string]*slot{}, line: line{people: map[string]customer{}}, meters: map[string]memory.Meter{}, held: map[string]int{}}
 }
 
 // arrive notes that a thread has gained an input.

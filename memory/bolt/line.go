@@ -17,11 +17,14 @@ type line struct {
 type ticket struct {
 	person string
 	round  int
-	depth  int // how many of the person's tickets were out when it was issued
+	rank   int // within the round: 0 for the only ticket that its person has had out, else 1
 	serial int
 }
 
-type customer struct{ tickets, lastRound int }
+type customer struct {
+	tickets, lastRound int
+	latest             *slot
+}
 
 // join puts a thread in line for a person, in its old place if it has one.
 // With no person, the thread gives up its place.
@@ -33,14 +36,25 @@ func (l *line) join(s *slot, person string) {
 		return
 	}
 	if s.ticket == nil {
-		if l.people == nil {
-			l.people = map[string]customer{}
-		}
-		c := l.people[person]
-		l.issued++
-		s.ticket = &ticket{person, max(l.round, c.lastRound) + 1, c.tickets, l.issued}
-		l.people[person] = customer{c.tickets + 1, s.ticket.round}
+		l.issue(s, person)
 	}
+	l.insert(s)
+}
+
+func (l *line) issue(s *slot, person string) {
+	c := l.people[person]
+	if other := c.latest; other != nil && other.ticket != nil && other.ticket.person == person && other.ticket.rank == 0 {
+		waiting := l.stepAside(other)
+		if other.ticket.rank = 1; waiting {
+			l.insert(other)
+		}
+	}
+	l.issued++
+	s.ticket = &ticket{person, max(l.round, c.lastRound) + 1, min(c.tickets, 1), l.issued}
+	l.people[person] = customer{c.tickets + 1, s.ticket.round, s}
+}
+
+func (l *line) insert(s *slot) {
 	at, _ := l.find(s)
 	l.waiting = slices.Insert(l.waiting, at, s)
 }
@@ -52,14 +66,16 @@ func (l *line) first() *slot {
 	return l.waiting[0]
 }
 
-// stepAside takes a thread out of the line, but leaves it its ticket.
-func (l *line) stepAside(s *slot) {
+// stepAside takes a thread out of the line, but leaves it its ticket. It tells whether it was there.
+func (l *line) stepAside(s *slot) bool {
 	if s.ticket == nil {
-		return
+		return false
 	}
-	if at, found := l.find(s); found {
+	at, found := l.find(s)
+	if found {
 		l.waiting = slices.Delete(l.waiting, at, at+1)
 	}
+	return found
 }
 
 // serve uses up the ticket of a thread that has stepped aside.
@@ -82,6 +98,6 @@ func (l *line) void(s *slot) {
 func (l *line) find(s *slot) (int, bool) {
 	return slices.BinarySearchFunc(l.waiting, s.ticket, func(other *slot, t *ticket) int {
 		o := other.ticket
-		return cmp.Or(cmp.Compare(o.round, t.round), cmp.Compare(o.depth, t.depth), cmp.Compare(o.serial, t.serial))
+		return cmp.Or(cmp.Compare(o.round, t.round), cmp.Compare(o.rank, t.rank), cmp.Compare(o.serial, t.serial))
 	})
 }

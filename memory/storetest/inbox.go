@@ -37,13 +37,16 @@ func followsTheFloor(s *suite) {
 	missed, other, afterOther := s.said("a", "ann"), s.said("a", "bob"), s.said("a", "ann")
 	otherCall, otherFollowUp := s.asked("a", "bob"), s.said("a", "bob")
 	s.enqueue(call, followUp, aside, alert, again, other, afterOther, otherCall, otherFollowUp, missed)
+	command := s.asked("a", "cy")
+	command.Kind = memory.Command
+	s.enqueue(command, s.said("a", "cy"))
 
 	var kinds []memory.InputKind
 	for _, in := range s.inputs("a") {
 		kinds = append(kinds, in.Kind)
 	}
 	const q, c = memory.Question, memory.Context
-	expect(s, "kinds", kinds, []memory.InputKind{q, q, c, c, q, c, c, q, q, q})
+	expect(s, "kinds", kinds, []memory.InputKind{q, q, c, c, q, c, c, q, q, q, memory.Command, c})
 }
 
 func boundsTheInbox(s *suite) {

@@ -104,6 +104,7 @@ func showsViews(s *suite) {
 	for seq := range uint64(300) {
 		change.Entries = append(change.Entries, memory.Entry{Seq: seq + 1, Message: chat.MessageID(fmt.Sprint(seq + 1)), Text: "298"})
 	}
+	change.Files = []memory.File{{Message: "2", ID: "f", Text: "gone"}, {Message: "29", ID: "f", ImageType: "image/png", Image: []byte{0, 1}}}
 	s.commit(lease, change)
 	s.commit(lease, memory.Change{Erased: []chat.MessageID{"298", "2"}})
 	entries, err := s.store.Entries(s.ctx, thread("a"), memory.View{From: 297, Pinned: []uint64{1, 2, 299}})
@@ -113,6 +114,12 @@ func showsViews(s *suite) {
 		seqs = append(seqs, e.Seq)
 	}
 	expect(s, "entries in view", seqs, []uint64{1, 297, 299, 300})
+	for message, want := range map[chat.MessageID]memory.File{"2": {}, "29": change.Files[1]} {
+		file, found, err := s.store.File(s.ctx, thread("a"), message, "f")
+		s.must(err)
+		expect(s, "file", file, want)
+		expect(s, "found", found, want.ID != "")
+	}
 }
 
 func (s *suite) lineUp(person string, threads ...string) {
@@ -130,10 +137,14 @@ func (s *suite) serve(n int) (served []chat.MessageID) {
 
 func linesUpFairly(s *suite) {
 	s.lineUp("ann", "a1", "a2", "a3", "a4")
-	expect(s, "served first", s.serve(1), []chat.MessageID{"a1"})
+	s.lineUp("dee", "d1")
+	expect(s, "served first", s.serve(2), []chat.MessageID{"d1", "a1"})
 	s.lineUp("bob", "b1", "b2")
 	s.lineUp("cy", "c1")
-	expect(s, "served next", s.serve(6), []chat.MessageID{"b1", "c1", "a2", "b2", "a3", "a4"})
+	own, all, err := s.store.InLine(s.ctx, "bob")
+	s.must(err)
+	expect(s, "in line", []int{own, all}, []int{2, 6})
+	expect(s, "served next", s.serve(6), []chat.MessageID{"c1", "a2", "b1", "a3", "b2", "a4"})
 	s.expectEmpty(memory.Line)
 }
 

@@ -17,14 +17,16 @@ var (
 // SampleEntries returns a transcript that uses every stored field.
 func SampleEntries() []memory.Entry {
 	return []memory.Entry{
-		{Seq: 1, Kind: memory.Asked, Turn: "m1", Time: sampleTime, Text: "北京 <b> \x00", Message: "m1", Author: samplePerson},
+		{Seq: 1, Kind: memory.Asked, Turn: "m1", Time: sampleTime, Text: "北京 <b> \x00", Message: "m1", Author: samplePerson,
+			Files: []chat.Attachment{{ID: "f", Name: "a.txt", Type: "text/plain", Size: 4, Pasted: true}}},
 		{
 			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.",
 			Calls: []memory.Call{{
-				Call:   llm.Call{ID: "c1", Name: "calc", Arguments: `{"expression":`, Cut: true, Result: "no"},
-				Status: memory.Skipped, Credit: "A source",
+				Call:     llm.Call{ID: "c1", Name: "calc", Arguments: `{"expression":`, Cut: true, Result: "no"},
+				Status:   memory.Skipped,
+				Approval: memory.Approval{ID: "x", Until: sampleTime, Where: thread("a"), Message: "m4", By: samplePerson, At: sampleTime},
 			}},
-			Echo: json.RawMessage(`{"signature":"x"}`), Usage: llm.Usage{Input: 3, Cached: 2, Output: 1},
+			Echo: json.RawMessage(`{"signature":"x"}`), Usage: llm.Usage{Input: 3, Cached: 2, Output: 1, Cost: 7},
 		},
 	}
 }
@@ -39,11 +41,12 @@ func SampleState() memory.State {
 			ID: "m1", Asker: samplePerson, Began: sampleTime, Questions: []chat.Question{question},
 			Steps: []memory.Entry{step}, Step: &step, Closing: true, Recovered: true, Resumes: 3, Retry: retry,
 		},
+		Parked: []*memory.Turn{{ID: "m0", First: 1, Shows: "calls", Queued: true, Notes: []string{"a note"}, Pictures: true}},
 		Outbox: memory.Outbox{
-			Posts: []chat.Message{{
+			Posts: []memory.Post{{Where: thread("b"), Message: chat.Message{
 				Key: "k", Kind: chat.Answer, Text: "text", Literal: true, More: true, Question: question,
 				Buttons: []chat.Button{{Label: "Stop", Action: "stop", Value: "m1"}}, File: &chat.File{Name: "a.md", Text: "all"},
-			}},
+			}}},
 			Unsure: true, Last: "m2", Retry: retry,
 		},
 		Cards: []memory.Card{{Turn: "m1", Question: question, ID: "m3", Unsure: true, Ended: true, Summary: "2 steps", Retry: retry}},

@@ -1,0 +1,235 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"bobbin/internal/access"
+	"bobbin/internal/chat"
+	"bobbin/internal/phrase"
+	"bobbin/internal/reply"
+	"bobbin/memory"
+)
+
+const (
+	approveAction, denyAction = "approve", "deny"
+	approvalTime              = 24 * time.Hour
+)
+
+// What the model is told of a write that did not run.
+const (
+	denied     = "Not run: it was denied. Do not ask for it again."
+	superseded = "Not run: the asker wrote again before it was decided."
+	undecided  = "Not run: nobody decided within a day."
+	unasked    = "Not run: it needs approval, and the approvers cannot be reached from here."
+)
+
+// askApprovals posts a request for each write of the step that has none yet.
+func (s *session) askApprovals(turn *memory.Turn, asker rights) {
+	pinged := false
+	for i := range turn.Step.Calls {
+		call := &turn.Step.Calls[i]
+		if call.Status != memory.Pending {
+			continue
+		}
+		approvers, needed := s.approvers(*call, turn, asker)
+		if !needed {
+			continue
+		}
+		where, own := s.lease.Thread, approvers.Has(asker.Member)
+		if channel := s.approvals; !own && channel != "" {
+			where = chat.Thread{Platform: where.Platform, Workspace: where.Workspace, Channel: channel}
+		}
+		switch {
+		case s.lastNews(turn) > 0:
+			refuse(call, superseded)
+		case !own && where.Direct:
+			s.log.Warn("a write in a direct message needs approvers who cannot see it; set approvals_channel", "tool", call.Name)
+			refuse(call, unasked)
+		case own || pinged:
+			s.askApproval(turn, call, where, nil)
+		default:
+			s.askApproval(turn, call, where, approvers)
+			pinged = true
+		}
+	}
+}
+
+func (s *session) approvers(call memory.Call, turn *memory.Turn, asker rights) (access.List, bool) {
+	approvers, needed := s.Tools.Approvers(call.Name, s.toolCall(call, asker))
+	return approvers.For(turn.Asker.ID), needed
+}
+
+func (s *session) askApproval(turn *memory.Turn, call *memory.Call, where chat.Thread, ping access.List) {
+	call.Status, call.Arguments = memory.Awaiting, canonical(call.Arguments) // what is shown is what will run
+	call.Approval = memory.Approval{ID: rand.Text()[:12], Until: time.Now().Add(approvalTime), Where: where}
+	messages := s.requestFor(turn, *call)
+	last := &messages[len(messages)-1]
+	for _, entry := range ping {
+		if entry != access.Everyone {
+			last.Ping = append(last.Ping, string(entry))
+		}
+	}
+	if where != s.lease.Thread {
+		q := turn.Questions[0]
+		s.say(chat.MessageID("sent"+call.Approval.ID), q, phrase.RequestSent.For(q.Topic, "`"+call.Name+"`"))
+	}
+	s.post(memory.Post{Where: where}, messages)
+}
+
+// requestFor returns the messages that ask for a call's approval. The last has the buttons.
+func (s *session) requestFor(turn *memory.Turn, call memory.Call) []chat.Message {
+	t, q := s.lease.Thread, turn.Questions[0]
+	// The buttons name this thread, since they may be pressed in another.
+	value := strings.Join([]string{t.Workspace, t.Channel, string(t.ID), call.Approval.ID}, "/")
+	who := nameOf(turn.Asker)
+	m := chat.Message{
+		Key: call.Approval.ID, Kind: chat.Notice, Question: q,
+		Buttons: []chat.Button{{Label: "Approve", Action: approveAction, Value: value}, {Label: "Deny", Action: denyAction, Value: value}},
+	}
+	if call.Approval.Where != t { // where a name, which anyone can take, is all that approvers have to go by
+		m.Question, who = chat.Question{}, who+" ("+turn.Asker.ID+")"
+	}
+	m.Text = phrase.Request.For(q.Topic, call.Name, who)
+	return s.speaker.Exhibit(m, call.Name+".json", call.Arguments)
+}
+
+// routeDecision addresses a press to the thread that waits for it, and leaves the approval's ID as its value.
+func routeDecision(e chat.Event) chat.Event {
+	if parts := strings.Split(e.Button.Value, "/"); len(parts) == 4 {
+		e.Thread = chat.Thread{Platform: e.Thread.Platform, Workspace: parts[0], Channel: parts[1], ID: chat.MessageID(parts[2])}
+		e.Button.Value = parts[3]
+	}
+	return e
+}
+
+// awaiting yields every call in the thread that waits for a decision.
+func (s *session) awaiting() iter.Seq2[*memory.Turn, *memory.Call] {
+	return func(yield func(*memory.Turn, *memory.Call) bool) {
+		for _, turn := range s.turns() {
+			if turn.Step == nil {
+				continue
+			}
+			for i := range turn.Step.Calls {
+				if call := &turn.Step.Calls[i]; call.Status == memory.Awaiting && !yield(turn, call) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// trackRequests notes where a request has been posted, and gives up on those that could not be.
+func (s *session) trackRequests(key string, posted chat.MessageID) {
+	for _, call := range s.awaiting() {
+		if key == call.Approval.ID {
+			call.Approval.Message = posted
+		}
+		if call.Approval.Message == "" && !slices.ContainsFunc(s.state.Outbox.Posts, asksFor(call)) {
+			refuse(call, unasked)
+		}
+	}
+}
+
+func asksFor(call *memory.Call) func(memory.Post) bool {
+	return func(p memory.Post) bool { return strings.HasPrefix(p.Key, call.Approval.ID) }
+}
+
+// decide applies a press of Approve or Deny, if it is an approver's and the call still waits.
+func (s *session) decide(ctx context.Context, in memory.Input, by rights) error {
+	e := in.Event
+	for turn, call := range s.awaiting() {
+		if call.Approval.ID != e.Button.Value || e.Time.After(call.Approval.Until) {
+			continue
+		}
+		if call.Approval.Message == "" { // pressed before its post was confirmed
+			s.held = time.Now().Add(lookupRetry)
+			return nil
+		}
+		asker, err := s.lookUp(ctx, turn.Asker, &s.held)
+		if err != nil {
+			return nil //nolint:nilerr // the press is held, and stays in the inbox
+		}
+		switch approvers, needed := s.approvers(*call, turn, asker); {
+		case !needed: // the tool is gone, or is no longer the asker's to use: trying it will say so
+			s.conclude(turn, call, phrase.Lapsed.For(turn.Questions[0].Topic))
+			call.Status = memory.Pending
+		case by.member && approvers.Has(by.Member):
+			s.recordDecision(turn, call, s.platform.Resolve(ctx, e))
+		default:
+			s.log.Info("ignored a decision by someone who is no approver", "tool", call.Name, "person", by.ID)
+		}
+	}
+	s.take(is(in))
+	return nil
+}
+
+func (s *session) recordDecision(turn *memory.Turn, call *memory.Call, press chat.Event) {
+	outcome := phrase.WasApproved
+	call.Status, call.Approval.By, call.Approval.At = memory.Approved, press.Author, press.Time
+	if press.Button.Action != approveAction {
+		outcome, call.Status, call.Result = phrase.WasDenied, memory.Denied, denied
+	}
+	s.log.Info("a write was decided", "tool", call.Name, "decision", call.Status, "by", press.Author.ID, "asker", turn.Asker.ID)
+	s.conclude(turn, call, outcome.For(turn.Questions[0].Topic, nameOf(press.Author)))
+}
+
+// withdrawRequests ends a turn's requests that are still open.
+func (s *session) withdrawRequests(turn *memory.Turn, why string) {
+	for owner, call := range s.awaiting() {
+		if owner == turn {
+			refuse(call, why)
+			s.conclude(turn, call, phrase.Lapsed.For(turn.Questions[0].Topic))
+		}
+	}
+}
+
+// conclude has a request show its outcome in place of its buttons.
+func (s *session) conclude(turn *memory.Turn, call *memory.Call, outcome string) {
+	reply.Withdraw(&s.state.Outbox, asksFor(call))
+	if a := call.Approval; a.Message != "" {
+		messages := s.requestFor(turn, *call)
+		s.cards = append(s.cards, s.speaker.Thinking(s.log, s.lease.Thread, memory.Card{
+			Where: a.Where, Turn: chat.MessageID(a.ID), ID: a.Message,
+			Ended: true, Summary: messages[len(messages)-1].Text + "\n" + outcome,
+		}))
+	}
+}
+
+// park sets aside a turn that can only wait for decisions. It then holds no worker and blocks nobody.
+func (s *session) park(turn *memory.Turn) {
+	s.card(turn).Pause()
+	s.setAside(turn)
+	s.state.Parked = append(s.state.Parked, turn)
+}
+
+func (s *session) mayUnpark(turn *memory.Turn) bool {
+	return turn.Step.Has(memory.Pending, memory.Approved) || !time.Now().Before(deadline(turn)) || s.lastNews(turn) > 0
+}
+
+// deadline returns when the first of a turn's open requests lapses, which is zero if it has none.
+func deadline(turn *memory.Turn) time.Time {
+	for _, call := range turn.Step.Calls {
+		if call.Status == memory.Awaiting {
+			return call.Approval.Until
+		}
+	}
+	return time.Time{}
+}
+
+func (s *session) unpark(turn *memory.Turn) {
+	s.setAside(turn)
+	s.state.Turn = turn
+	switch step := turn.Step; {
+	case step.Has(memory.Pending, memory.Approved) || !step.Has(memory.Awaiting):
+	case s.lastNews(turn) > 0:
+		s.withdrawRequests(turn, superseded)
+	default:
+		s.withdrawRequests(turn, undecided)
+		s.end(turn, phrase.Undecided.For(turn.Questions[0].Topic))
+	}
+}

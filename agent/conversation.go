@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/links"
+	"bobbin/memory"
+	"bobbin/tools"
+)
+
+// conversation is a thread as its running tools may see it. It reads from the store alone, since
+// the tools run beside the session.
+type conversation struct {
+	*Agent
+	thread chat.Thread
+	view   memory.View
+	asker  tools.User
+	step   memory.Entry // the one that is running
+}
+
+func (s *session) conversation(turn *memory.Turn, asker rights) conversation {
+	step, view := *turn.Step, s.state.View
+	step.Calls, view.Pinned = slices.Clone(step.Calls), slices.Clone(view.Pinned)
+	return conversation{s.Agent, s.lease.Thread, view, asker.User, step}
+}
+
+// Texts implements tools.Conversation. It reads past the view: a link stays the model's own however
+// long ago the model wrote it.
+func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
+	entries, err := c.Store.Entries(ctx, c.thread, memory.View{})
+	if err != nil {
+		return nil, err
+	}
+	entries = append(entries, c.step)
+	visible := slices.Clone(entries)
+	withhold(visible, c.step.Turn, c.Tools.Offer(c.asker))
+	for i, e := range entries {
+		texts = append(texts, links.Text{Text: e.Text, ByModel: e.Message == "" || e.Author.Self})
+		for _, call := range e.Calls {
+			texts = append(texts, links.Text{Text: call.Arguments, ByModel: true})
+		}
+		for _, call := range visible[i].Calls {
+			texts = append(texts, links.Text{Text: call.Result, ByModel: call.Status != memory.Done || c.Tools.Parrots(call.Name)})
+		}
+		for _, a := range e.Files {
+			file, _, err := c.Store.File(ctx, c.thread, e.Message, a.ID)
+			if err != nil {
+				return nil, err
+			}
+			texts = append(texts, links.Text{Text: file.Text, ByModel: e.Author.Self})
+		}
+	}
+	return texts, nil
+}
+
+// File implements tools.Conversation. Of several files with one name, it returns the latest.
+func (c conversation) File(ctx context.Context, name string) (string, error) {
+	entries, err := c.Store.Entries(ctx, c.thread, c.view)
+	if err != nil {
+		return "", err
+	}
+	for _, a := range attachments(entries) {
+		if label(a.Name) != label(name) {
+			continue
+		}
+		file, _, err := c.Store.File(ctx, c.thread, a.message, a.ID)
+		if err == nil && file.Text == "" {
+			err = errors.New("no text could be read from that file")
+		}
+		return file.Text, err
+	}
+	return "", fmt.Errorf("no file called %q is attached in this thread", label(name))
+}

@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/memory"
+	"bobbin/tools"
+)
+
+// lookupRetry is how long to wait when a platform cannot say who someone is.
+const lookupRetry = 2 * time.Second
+
+// profile is how the bot behaves in some places.
+type profile struct {
+	config.Profile
+	model Model
+}
+
+func profilesOf(p Parts) (profiles []profile) {
+	add := func(name string, settings config.Profile) {
+		settings.Prompt = cmp.Or(settings.Prompt, defaultPrompt)
+		profiles = append(profiles, profile{settings, p.Models[name]})
+	}
+	for name, settings := range p.Config.Profiles {
+		add(name, settings)
+	}
+	add("", config.Profile{Prompt: p.Config.Agent.Prompt, Model: p.Config.Model, Thinking: p.Config.Agent.Thinking})
+	return profiles
+}
+
+// rights is what a person may do in this thread at this moment. It is looked up for each step and
+// never stored, so a right that is taken away is gone for running turns too.
+type rights struct {
+	tools.User
+	profile profile
+	served  bool // the bot answers in this place
+	member  bool // neither denied, nor a guest who has not been let in
+	mayAsk  bool
+	admin   bool
+}
+
+// asker returns the rights of a turn's asker. If they cannot be had, it puts the turn off.
+func (s *session) asker(ctx context.Context, turn *memory.Turn) (rights, error) {
+	return s.lookUp(ctx, turn.Asker, &turn.Wake)
+}
+
+// author returns the rights of an input's author. If they cannot be had, it holds the inputs.
+func (s *session) author(ctx context.Context, in memory.Input) (rights, error) {
+	return s.lookUp(ctx, in.Event.Author, &s.held)
+}
+
+func (s *session) isHeld() bool { return time.Now().Before(s.held) }
+
+// lookUp never guesses: when it fails with errInterrupted, the rights that it returns are none.
+func (s *session) lookUp(ctx context.Context, p chat.Person, retry *time.Time) (rights, error) {
+	standing, err := s.platform.Standing(ctx, s.lease.Thread, p.ID)
+	if err == nil {
+		return s.rightsOf(chat.Member{Person: p, Standing: standing}), nil
+	}
+	none := rights{User: tools.User{Member: chat.Member{Person: p}, Only: []string{}}, profile: s.profiles[len(s.profiles)-1]}
+	failure := chat.Classify(err)
+	if failure.RetryAfter == 0 && ctx.Err() == nil {
+		s.log.Warn("could not look up a person's rights", "person", p.ID, "error", err)
+	}
+	if !passing(err) {
+		return none, nil
+	}
+	*retry = time.Now().Add(cmp.Or(failure.RetryAfter, lookupRetry))
+	return none, errInterrupted
+}
+
+func (s *session) rightsOf(m chat.Member) rights {
+	r, closest := rights{profile: s.profiles[len(s.profiles)-1]}, 0
+	for _, p := range s.profiles {
+		if fit := p.Channels.Fit(s.lease.Thread, m.Category); fit > closest {
+			r.profile, closest = p, fit
+		}
+	}
+	access := s.Config.Access
+	r.User = tools.User{Member: m, Only: r.profile.Tools}
+	r.served = m.Operator || len(access.Channels) == 0 || access.Channels.Fit(s.lease.Thread, m.Category) > 0
+	r.member = !access.Deny.Names(m) && (!m.Guest || access.Guests.Has(m))
+	r.admin = r.member && access.Admins.Has(m)
+	r.mayAsk = r.served && r.member && (r.admin || access.Allow.Has(m))
+	return r
+}

@@ -9,8 +9,9 @@ import (
 // State is all of a thread but its transcript and its inbox. With those it says what to do next,
 // whether the holder is starting afresh or taking over from one that died.
 type State struct {
-	Last uint64 `json:"last,omitempty"` // the Seq of the last entry
-	View View   `json:"view,omitzero"`
+	Last    uint64  `json:"last,omitempty"` // the Seq of the last entry
+	View    View    `json:"view,omitzero"`
+	Summary Summary `json:"summary,omitzero"`
 	// Briefed is set once the bot has read what was said before it was called.
 	Briefed bool `json:"briefed,omitempty"`
 	// Asked is when the latest turn's question was written. A command older than that came late.
@@ -24,6 +25,14 @@ type State struct {
 
 	Outbox Outbox `json:"outbox,omitzero"`
 	Cards  []Card `json:"cards,omitempty"`
+}
+
+// Forget is called by a store for each entry that it erases. A summary made from that entry goes
+// too, and what it covered comes back into view until it is summarised again.
+func (s *State) Forget(seq uint64) {
+	if start := s.Summary.Start; start <= seq && seq < s.Summary.End {
+		s.Summary, s.View.From = Summary{Start: start}, start
+	}
 }
 
 // Turn is the work of answering one person.

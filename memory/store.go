@@ -51,12 +51,15 @@ type Store interface {
 	// Threads lists a platform's threads that have had input since a time, the latest first.
 	Threads(ctx context.Context, platform string, since time.Time) ([]chat.Thread, error)
 
-	// Get and Set keep small values that belong to no thread. A key never set has the value "".
-	Get(ctx context.Context, key string) (string, error)
-	Set(ctx context.Context, key, value string) error
+	Values
 
-	// Expire removes the finished threads that have had no input since a time, and all
-	// bookkeeping that has served its purpose.
+	// Erase removes a person's words from every thread of a platform, with all that the model made
+	// of them, and notes the time under ErasedKey. A thread that it changes loses its lease, as in
+	// a crash. It leaves meters, and presses of buttons that are still in an inbox. It returns how
+	// many threads it changed, and is safe to repeat.
+	Erase(ctx context.Context, platform, person string) (threads int, err error)
+	// Expire removes the finished threads that have had no input since a time, the values
+	// logged before it, and all bookkeeping that has served its purpose.
 	Expire(ctx context.Context, before time.Time) error
 }
 
@@ -88,12 +91,13 @@ type Lease struct {
 type Change struct {
 	State   State
 	Entries []Entry          // added to the transcript
-	Erased  []chat.MessageID // their entries and files are removed
+	Erased  []chat.MessageID // their entries and files are removed, with State.Forget for each entry
 	Files   []File
-	Taken   []Input  // removed from the inbox
-	Charges []Charge // added to meters
-	Seen    uint64   // the last input that the holder knows of
-	Release *Release // ends the lease
+	Taken   []Input           // removed from the inbox
+	Values  map[string]string // set, as by Values.Set
+	Charges []Charge          // added to meters
+	Seen    uint64            // the last input that the holder knows of
+	Release *Release          // ends the lease
 }
 
 // Release says when a thread next needs an owner, apart from when it gains input.

@@ -36,7 +36,9 @@ type Entry struct {
 	Files   []chat.Attachment `json:"files,omitempty"`
 
 	// What the model wrote has these.
-	Calls []Call          `json:"calls,omitempty"`
+	Calls []Call `json:"calls,omitempty"`
+	// Cites lists the people whose remembered words the model was given, as chat.Thread.Who names them.
+	Cites []string        `json:"cites,omitempty"`
 	Echo  json.RawMessage `json:"echo,omitempty"`
 	Usage llm.Usage       `json:"usage,omitzero"`
 }
@@ -45,6 +47,8 @@ type Entry struct {
 type Call struct {
 	llm.Call
 	Status Status `json:"status,omitempty"`
+	// Sources names what a tool with several sources read, since rights to those differ.
+	Sources []string `json:"sources,omitempty"`
 	// Approval is set for a write, from when it is asked for.
 	Approval Approval `json:"approval,omitzero"`
 }
@@ -101,4 +105,13 @@ type File struct {
 type View struct {
 	From   uint64   `json:"from,omitempty"`   // every entry from this one on
 	Pinned []uint64 `json:"pinned,omitempty"` // and these, which say what the thread is about; ascending
+}
+
+// Summary stands for the entries that have left the view. It is derived from them, and they are kept.
+type Summary struct {
+	Text string `json:"text,omitempty"`
+	// It covers the entries from Start, where the thread was last begun afresh, to just before End.
+	Start uint64 `json:"start,omitempty"`
+	End   uint64 `json:"end,omitempty"`
+	Retry
 }

@@ -13,6 +13,7 @@ import (
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
 	"bobbin/internal/links"
+	"bobbin/internal/llm"
 )
 
 // Tool is one thing that the model may call.
@@ -24,6 +25,10 @@ type Tool struct {
 	Allow             access.List
 	Approvers         access.List   // of a write
 	Timeout           time.Duration // of one attempt; 0 is the registry's
+
+	// May, if it is not nil, narrows Allow for a tool that reads several sources. It tells whether
+	// a user may read the one that a Result names, or, for "", any at all.
+	May func(u User, source string) bool
 
 	// Run is given arguments that match Schema. It returns an error for a failure that a second
 	// attempt might not meet, and a failed Result for one that would repeat. The model reads
@@ -53,6 +58,11 @@ type Result struct {
 	Text   string
 	Failed bool
 	Credit string // Markdown that must be shown with any answer that used this result
+	// Sources names what was read, for Tool.May to keep the result from those who may not read it.
+	Sources []string
+	// Cites lists the people whose words the result holds, as chat.Thread.Who names them.
+	Cites []string
+	Usage llm.Usage // of any model that the tool asked
 
 	fix string // for the log: what the operator must change
 }

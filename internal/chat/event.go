@@ -25,6 +25,9 @@ func (t Thread) Place() string { return t.Platform + "/" + t.Workspace + "/" + t
 // Key identifies the thread across platforms.
 func (t Thread) Key() string { return t.Place() + "/" + string(t.ID) }
 
+// Who identifies a person of the thread's platform across platforms.
+func (t Thread) Who(person string) string { return t.Platform + "/" + person }
+
 // MessageID is a platform's name for a message, unique within its channel.
 type MessageID string
 
@@ -46,6 +49,8 @@ type Standing struct {
 	Guest bool
 	// Groups holds the id, and the name in lower case, of each of their user groups or roles.
 	Groups []string
+	// Private is set for a thread that fewer people can read than can read its channel.
+	Private bool
 	// Category is the id of the category that holds the thread's channel, if there is one.
 	Category string
 }

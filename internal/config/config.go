@@ -25,7 +25,10 @@ type Config struct {
 	Limits  Limits  `toml:"limits"`
 	Tools   Tools   `toml:"tools"`
 
-	Profiles map[string]Profile `toml:"profiles"`
+	Memory     Memory             `toml:"memory"`
+	Embeddings Embeddings         `toml:"embeddings"`
+	Docs       map[string]Docs    `toml:"docs"`
+	Profiles   map[string]Profile `toml:"profiles"`
 
 	// Secrets are the values that must never be shown, logged or stored.
 	Secrets []string `toml:"-"`
@@ -120,6 +123,32 @@ type Access struct {
 	Channels access.Places `toml:"channels" config:"id"` // where the bot answers; none: everywhere
 }
 
+// Memory shapes what the bot keeps in mind.
+type Memory struct {
+	// Summaries has the model summarise a long thread's start. Without it that slides out of view.
+	Summaries bool `toml:"summaries"`
+	// Model writes the summaries. Its BaseURL is empty if each thread's own model is to.
+	Model         Models `toml:"model"`
+	FactsPerPlace int    `toml:"facts_per_place"` // 0 turns long-term memory off
+}
+
+// Embeddings adds vector search, if it has a Name.
+type Embeddings struct {
+	Name       string  `toml:"name"`
+	BaseURL    string  `toml:"base_url"` // with APIKey, that of [model] once loaded, unless it was given
+	APIKey     string  `toml:"api_key"`
+	InputPrice float64 `toml:"input_price"`
+}
+
+// Docs is a folder of documents that search_docs searches.
+type Docs struct {
+	Path string `toml:"path"`
+	URL  string `toml:"url"` // where the folder is published; ends in a slash once loaded
+	// Extension replaces a page's own in its link, as ".html" or "/" does. "none" drops it; "" keeps it.
+	Extension string      `toml:"extension"`
+	Allow     access.List `toml:"allow"`
+}
+
 // Profile is how the bot behaves in some places. Once loaded it is complete: what the file left
 // unset has been taken from the rest of the config. No place is in two profiles.
 type Profile struct {
@@ -127,6 +156,7 @@ type Profile struct {
 	Prompt   string        `toml:"prompt" config:"public"`
 	Model    Models        `toml:"model"`
 	Tools    []string      `toml:"tools"` // names, where * stands for any text; nil: all
+	Docs     []string      `toml:"docs"`  // names under [docs]; nil: all
 	Thinking Thinking      `toml:"thinking"`
 }
 

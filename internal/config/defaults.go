@@ -39,6 +39,7 @@ func Default() Config {
 		Discord: Discord{APIURL: "https://discord.com"},
 		Access:  Access{Allow: access.List{access.Everyone}},
 		Store:   Store{Path: "data/bot.db", RetentionDays: 90},
+		Memory:  Memory{Summaries: true, FactsPerPlace: 200},
 		Console: Console{Listen: "127.0.0.1:8321"},
 		Log:     Log{Level: "info", Format: "text"},
 		Limits: Limits{

@@ -1,0 +1,43 @@
+package memory
+
+import (
+	"context"
+	"time"
+)
+
+// Values keeps small records that belong to no thread. A key that is not set has the value "", and
+// to set "" is to delete.
+type Values interface {
+	Get(ctx context.Context, key string) (string, error)
+	Set(ctx context.Context, key, value string) error
+	// Update replaces a value with what change makes of it, atomically. change may be called more
+	// than once. Its error, which Update returns, leaves the value as it was.
+	Update(ctx context.Context, key string, change func(old string) (string, error)) error
+	// Scan returns, in the order of their keys, the values in a span.
+	Scan(ctx context.Context, s Span) ([]Value, error)
+}
+
+// Value is a key with its value.
+type Value struct{ Key, Text string }
+
+// Span selects values by their keys.
+type Span struct {
+	Prefix  string
+	After   string // if it is set, only those that follow it in the order of the scan
+	Reverse bool
+	Limit   int // 0: all
+}
+
+// LogPrefix begins the keys of values that expire as threads do.
+const LogPrefix = "log/"
+
+// LogKey returns the key of a record of some kind of event. Those of one kind sort by their time.
+func LogKey(kind string, at time.Time, id string) string {
+	return LogPrefix + kind + "/" + at.UTC().Format(LogTime) + "/" + id
+}
+
+// LogTime is how a log key spells its time.
+const LogTime = "2006-01-02T15:04:05.000000"
+
+// ErasedKey holds, in RFC 3339, when a person was last erased. who is as chat.Thread.Who has it.
+func ErasedKey(who string) string { return "erased/" + who }

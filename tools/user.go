@@ -10,7 +10,9 @@ import (
 // User is the person for whom tools are offered and run.
 type User struct {
 	chat.Member
-	Only []string // a profile's tools, as patterns for Match; nil: all
+	Only  []string // a profile's tools, as patterns for Match; nil: all
+	Docs  []string // a profile's documents; nil: all
+	Admin bool
 }
 
 func (u User) mayUse(e *entry) bool {

@@ -135,18 +135,18 @@ type Memory struct {
 // Embeddings adds vector search, if it has a Name.
 type Embeddings struct {
 	Name       string  `toml:"name"`
-	BaseURL    string  `toml:"base_url"` // with APIKey, that of [model] once loaded, unless it was given
-	APIKey     string  `toml:"api_key"`
+	BaseURL    string  `toml:"base_url"` // that of [model] once loaded, unless it was given
+	APIKey     string  `toml:"api_key"`  // the same, but only at that endpoint
 	InputPrice float64 `toml:"input_price"`
 }
 
 // Docs is a folder of documents that search_docs searches.
 type Docs struct {
-	Path string `toml:"path"`
-	URL  string `toml:"url"` // where the folder is published; ends in a slash once loaded
+	Path string `toml:"path"` // once loaded, a relative one starts at the config file's folder
+	URL  string `toml:"url"`  // where the folder is published; ends in a slash once loaded
 	// Extension replaces a page's own in its link, as ".html" or "/" does. "none" drops it; "" keeps it.
 	Extension string      `toml:"extension"`
-	Allow     access.List `toml:"allow"`
+	Allow     access.List `toml:"allow" config:"id"`
 }
 
 // Profile is how the bot behaves in some places. Once loaded it is complete: what the file left

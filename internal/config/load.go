@@ -112,7 +112,7 @@ func (l *loader) rewrite(e *entry) string {
 	if f.id && f.typ.Kind() == reflect.String && e.kind == unstable.Integer {
 		e.kind, changed = kindString, true
 	}
-	if f.typ == reflect.TypeFor[Models]() && e.kind == kindString && len(e.key) > 1 { // a profile's model = "name"
+	if f.typ == reflect.TypeFor[Models]() && e.kind == kindString && len(e.key) > 1 { // model = "name", in a profile or [memory]
 		l.entries[e.key.at("name").String()] = *e
 		return "{ name = " + literal(e.value, l.text[e.start:e.end]) + " }"
 	}

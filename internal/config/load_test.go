@@ -96,6 +96,7 @@ func TestShippedExamplesLoad(t *testing.T) {
 	equal(t, len(c.Model.Fallbacks), 1)
 	equal(t, len(c.Tools.HTTP), 1)
 	equal(t, len(c.Tools.MCP), 1)
+	equal(t, len(c.Docs), 1)
 	equal(t, len(c.Profiles), 1)
 }
 

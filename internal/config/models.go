@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-var methodPath = regexp.MustCompile(`/(chat/completions|completions|responses|models)$`)
+var methodPath = regexp.MustCompile(`/(chat/completions|completions|responses|embeddings|models)$`)
 
 func (l *loader) models(k key, m *Models) {
 	l.orVariable(k.at("base_url"), &m.BaseURL, "OPENAI_BASE_URL")
@@ -22,6 +22,17 @@ func (l *loader) models(k key, m *Models) {
 	l.model(k, &m.Model)
 	l.prices(k, &m.Model, nil)
 	l.fallbacks(k, m)
+}
+
+// ownModels settles the models of a table that may have its own, and tells whether it has.
+func (l *loader) ownModels(k key, m *Models, first Model) bool {
+	if !l.given(k) {
+		*m = Models{}
+		return false
+	}
+	l.derived(k, &m.Model, first)
+	l.fallbacks(k, m)
+	return true
 }
 
 func (l *loader) fallbacks(k key, m *Models) {
@@ -69,10 +80,16 @@ func (l *loader) prices(k key, m, same *Model) {
 	l.amount(input, m.InputPrice)
 	l.amount(cached, m.CachedInputPrice)
 	l.amount(output, m.OutputPrice)
-	for _, price := range []key{input, output} {
-		if l.costLimit != nil && same == nil && !l.given(price) {
-			l.fail(price, "missing, so %s would not hold; give the price per million tokens, or 0 if the model is free", l.costLimit)
-		}
+	if same == nil {
+		l.priced(input)
+		l.priced(output)
+	}
+}
+
+// priced requires a price if there is a limit on cost.
+func (l *loader) priced(k key) {
+	if l.costLimit != nil && !l.given(k) {
+		l.fail(k, "missing, so %s would not hold; give the price per million tokens, or 0 if the model is free", l.costLimit)
 	}
 }
 
@@ -82,12 +99,19 @@ func inherit[T any](l *loader, k key, value *T, from T) {
 	}
 }
 
-func (l *loader) model(k key, m *Model) {
-	l.baseURL(k.at("base_url"), &m.BaseURL)
-	if path := methodPath.FindString(m.BaseURL); path != "" {
+// endpoint checks the base_url and api_key of a table.
+func (l *loader) endpoint(k key, baseURL, apiKey *string) {
+	l.baseURL(k.at("base_url"), baseURL)
+	if path := methodPath.FindString(*baseURL); path != "" {
 		l.fail(k.at("base_url"), "remove %s from its end; the bot adds that itself", path)
 	}
-	l.token(k.at("api_key"), &m.APIKey, "Bearer ")
+	if l.token(k.at("api_key"), apiKey, "Bearer "); *baseURL == openAIURL && *apiKey == "" {
+		l.fail(k.at("api_key"), `OpenAI needs a key; write api_key = "${OPENAI_API_KEY}" and set that variable`)
+	}
+}
+
+func (l *loader) model(k key, m *Model) {
+	l.endpoint(k, &m.BaseURL, &m.APIKey)
 	oneOf(l, k.at("protocol"), &m.Protocol, Native, Text)
 	oneOf(l, k.at("api"), &m.API, AutoAPI, ChatCompletions, Responses)
 	l.between(k.at("context_tokens"), m.ContextTokens, 256, 100_000_000)
@@ -100,9 +124,6 @@ func (l *loader) model(k key, m *Model) {
 	m.Name = strings.TrimSpace(m.Name)
 	if m.BaseURL == openAIURL {
 		m.Name = cmp.Or(m.Name, openAIModel)
-		if m.APIKey == "" {
-			l.fail(k.at("api_key"), `OpenAI needs a key; write api_key = "${OPENAI_API_KEY}" and set that variable`)
-		}
 	}
 }
 

@@ -25,13 +25,10 @@ func (l *loader) profiles(k key, c *Config) {
 		p.Thinking = cmp.Or(p.Thinking, c.Agent.Thinking)
 		l.thinking(k.at("thinking"), &p.Thinking)
 		l.offered(k.at("tools"), p.Tools, c.Tools)
-
-		if !l.given(k.at("model")) {
+		l.searched(k.at("docs"), p.Docs, c.Docs)
+		if !l.ownModels(k.at("model"), &p.Model, c.Model.Model) {
 			p.Model = c.Model
-			return
 		}
-		l.derived(k.at("model"), &p.Model.Model, c.Model.Model)
-		l.fallbacks(k.at("model"), &p.Model)
 	})
 }
 
@@ -43,6 +40,16 @@ func (l *loader) offered(k key, names []string, t Tools) {
 	for i, name := range names {
 		if _, isHTTP := t.HTTP[name]; len(t.MCP) == 0 && !isHTTP && !builtIn.MatchString(name) && !strings.Contains(name, "*") {
 			l.fail(k.item(i), "there is no such tool; name a built-in one, such as calc, or one under [tools.http]")
+			return
+		}
+	}
+}
+
+// searched checks a profile's documents.
+func (l *loader) searched(k key, names []string, docs map[string]Docs) {
+	for i, name := range names {
+		if _, ok := docs[name]; !ok {
+			l.fail(k.item(i), "there are no such documents; give the NAME of a [docs.NAME] table")
 			return
 		}
 	}

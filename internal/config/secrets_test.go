@@ -21,6 +21,8 @@ func TestSecretsAreCredentialsAndNothingElse(t *testing.T) {
 		"model.base_url = 'http://t0ken1@host'":                           {"dDBrZW4xOg==", "t0ken1"},
 		"model.body = {api_key = 'in-body', prompt_cache_key = 'bobbin'}": {"in-body"},
 
+		"memory.model.api_key = 'sk-memo'\nembeddings = {name = 'e', api_key = 'sk-embed'}": {"sk-embed", "sk-memo"},
+
 		"tools.search.brave_key = 'BSA-123'":                                          {"BSA-123"},
 		"[profiles.a]\nchannels = ['C01']\nmodel.api_key = 'sk-profile'":              {"sk-profile"},
 		server + "env = {GITHUB_TOKEN = 'ghp_123', TOKEN_LIMIT = '25000'}":            {"ghp_123"},

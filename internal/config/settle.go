@@ -42,6 +42,9 @@ func (l *loader) settle(c *Config) {
 	oneOf(l, key{"log", "format"}, &c.Log.Format, "text", "json")
 
 	l.tools(key{"tools"}, &c.Tools)
+	l.memory(key{"memory"}, &c.Memory, c.Model.Model)
+	l.embeddings(key{"embeddings"}, &c.Embeddings, c.Model.Model)
+	each(l, key{"docs"}, c.Docs, l.docs)
 	l.profiles(key{"profiles"}, c)
 	c.Slack.Groups, c.Discord.Groups = l.namesGroup, l.namesGroup
 }

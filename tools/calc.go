@@ -11,7 +11,7 @@ type calcArguments struct {
 }
 
 func newCalc() Tool {
-	tool := define("calc", "Evaluate arithmetic exactly, with big numbers and the usual functions.",
+	tool := Define("calc", "Evaluate arithmetic exactly, with big numbers and the usual functions.",
 		func(_ context.Context, _ Call, args calcArguments) (Result, error) {
 			value, err := calc.Evaluate(args.Expression)
 			if err != nil {

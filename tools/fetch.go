@@ -40,7 +40,7 @@ func newFetch(cfg config.Tools, web *web, extractor *extract.Extractor) Tool {
 	if len(cfg.Fetch.Domains) > 0 {
 		description += ", or any link on " + strings.Join(cfg.Fetch.Domains, ", ")
 	}
-	return define("fetch_url", description+".", f.run)
+	return Define("fetch_url", description+".", f.run)
 }
 
 func (f fetcher) run(ctx context.Context, call Call, args fetchArguments) (Result, error) {

@@ -15,7 +15,7 @@ type fileArguments struct {
 }
 
 func newReadFile(cfg config.Tools) Tool {
-	return define(ReadFile, "Read a page of a file attached in this conversation.",
+	return Define(ReadFile, "Read a page of a file attached in this conversation.",
 		func(ctx context.Context, call Call, args fileArguments) (Result, error) {
 			text, err := call.Conversation.File(ctx, args.Name)
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -87,6 +88,12 @@ func (r *Registry) Approvers(name string, call Call) (approvers access.List, nee
 	return e.Approvers, true
 }
 
+// MaySee tells whether u may now use a tool, and read each of the sources that a result of it named.
+func (r *Registry) MaySee(u User, name string, sources []string) bool {
+	e := r.catalog.Load().named[name]
+	return e != nil && u.mayUse(e) && !slices.ContainsFunc(sources, func(source string) bool { return !u.mayRead(e, source) })
+}
+
 // Parrots tells whether name is a tool whose results are the model's own words.
 func (r *Registry) Parrots(name string) bool {
 	e := r.catalog.Load().named[name]
@@ -135,7 +142,10 @@ func (r *Registry) run(ctx context.Context, name string, call Call) Result {
 	call.Arguments = arguments
 	result, err := r.attempt(ctx, e.Tool, call)
 	if err != nil && !e.Writes && pace.Sleep(ctx, retryPause) == nil {
+		first := result.Usage
 		result, err = r.attempt(ctx, e.Tool, call)
+		u := result.Usage
+		result.Usage = llm.Usage{Input: first.Input + u.Input, Cached: first.Cached + u.Cached, Output: first.Output + u.Output, Cost: first.Cost + u.Cost}
 	}
 	if err == nil {
 		return result
@@ -146,7 +156,9 @@ func (r *Registry) run(ctx context.Context, name string, call Call) Result {
 		// The error may quote the arguments, so it is left out.
 		r.log.Warn("a tool failed", "tool", name, "thread", call.Thread.Key(), "timed_out", errors.Is(err, errTimeout))
 	}
-	return unfinished(e.Tool, err)
+	failed := unfinished(e.Tool, err)
+	failed.Usage = result.Usage
+	return failed
 }
 
 var errTimeout = errors.New("it timed out")
@@ -175,14 +187,15 @@ func (r *Registry) attempt(ctx context.Context, tool Tool, call Call) (Result, e
 		result, err := tool.Run(ctx, call)
 		done <- outcome{result, err}
 	}()
+	var o outcome
 	select {
-	case o := <-done:
+	case o = <-done:
 		if o.err == nil || ctx.Err() == nil {
 			return o.result, o.err
 		}
 	case <-ctx.Done():
 	}
-	return Result{}, fmt.Errorf("%w after %v", errTimeout, tool.Timeout)
+	return Result{Usage: o.result.Usage}, fmt.Errorf("%w after %v", errTimeout, tool.Timeout)
 }
 
 func unfinished(tool Tool, cause error) Result {

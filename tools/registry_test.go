@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/llm"
 	"bobbin/internal/secret"
 )
 
@@ -70,7 +72,7 @@ func expect(t *testing.T, got Result, failed bool, want string) {
 }
 
 func fake(name string, run func() (Result, error)) Tool {
-	return define(name, "A test's tool.", func(context.Context, Call, struct{}) (Result, error) { return run() })
+	return Define(name, "A test's tool.", func(context.Context, Call, struct{}) (Result, error) { return run() })
 }
 
 func TestBadToolsAreRefusedAtTheStart(t *testing.T) {
@@ -100,6 +102,56 @@ func TestPeopleSeeAndRunOnlyTheirTools(t *testing.T) {
 	expect(t, r.Run(t.Context(), "audit", Call{Asker: bob}), true, "Available tools: calc.")
 	bob.Only = []string{}
 	expect(t, r.Run(t.Context(), "calc", Call{Asker: bob}), true, "Available tools: none.")
+}
+
+func TestAToolMayNarrowItsRightsBySource(t *testing.T) {
+	docs := fake("docs", func() (Result, error) { return Result{Text: "found"}, nil })
+	docs.May = func(u User, source string) bool {
+		return source == "" && len(u.Groups) > 0 || slices.Contains(u.Groups, source)
+	}
+	r := registry(t, fake("open", nil), docs)
+	reader, elsewhere := user("ann", "wiki"), user("ann", "wiki")
+	elsewhere.Only = []string{"open"}
+	for _, c := range []struct {
+		user    User
+		name    string
+		sources []string
+		want    bool
+	}{
+		{reader, "docs", nil, true},
+		{reader, "docs", []string{"wiki"}, true},
+		{reader, "docs", []string{"wiki", "payroll"}, false},
+		{reader, "gone", nil, false},
+		{elsewhere, "docs", []string{"wiki"}, false},
+		{user("bob"), "docs", nil, false},
+		{user("bob"), "open", nil, true},
+	} {
+		if r.MaySee(c.user, c.name, c.sources) != c.want {
+			t.Errorf("MaySee is wrong for %+v", c)
+		}
+	}
+	expect(t, r.Run(t.Context(), "docs", Call{Asker: reader}), false, "found")
+	expect(t, r.Run(t.Context(), "docs", Call{Asker: user("bob")}), true, "Available tools: open.")
+}
+
+func TestEveryAttemptsUsageIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for failures, want := range []Result{
+			{Text: "found", Sources: []string{"wiki"}, Cites: []string{"slack/ann"}, Usage: llm.Usage{Input: 5}},
+			{Text: "found", Sources: []string{"wiki"}, Cites: []string{"slack/ann"}, Usage: llm.Usage{Input: 10}},
+			{Text: "docs failed: down", Failed: true, Usage: llm.Usage{Input: 10}},
+		} {
+			r := registry(t, fake("docs", func() (Result, error) {
+				if failures--; failures >= 0 {
+					return Result{Usage: llm.Usage{Input: 5}}, errors.New("down")
+				}
+				return Result{Text: "found", Sources: []string{"wiki"}, Cites: []string{"slack/ann"}, Usage: llm.Usage{Input: 5}}, nil
+			}))
+			if got := use(t, r, "docs", ""); !reflect.DeepEqual(got, want) {
+				t.Errorf("got %+v; want %+v", got, want)
+			}
+		}
+	})
 }
 
 func TestAWriteRunsOnlyWithApprovalAndRights(t *testing.T) {

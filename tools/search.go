@@ -69,7 +69,7 @@ func newSearch(cfg config.Search, transport http.RoundTripper) (Tool, error) {
 	}
 	var err error
 	s.endpoint, err = newEndpoint(direct(transport), address, headers, maxSearchBody)
-	return define("web_search", "Search the web. Returns titles, links and excerpts.", s.run), err
+	return Define("web_search", "Search the web. Returns titles, links and excerpts.", s.run), err
 }
 
 func braveQuery(words string) url.Values {

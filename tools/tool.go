@@ -62,7 +62,7 @@ type Result struct {
 	Sources []string
 	// Cites lists the people whose words the result holds, as chat.Thread.Who names them.
 	Cites []string
-	Usage llm.Usage // of any model that the tool asked
+	Usage llm.Usage // of any model that the tool asked; it counts even beside an error
 
 	fix string // for the log: what the operator must change
 }
@@ -84,8 +84,8 @@ func conclude(text string, err error) (Result, error) {
 	return Result{Text: text}, err
 }
 
-// define returns a read that everyone may use, with its schema derived from the struct A.
-func define[A any](name, description string, run func(context.Context, Call, A) (Result, error)) Tool {
+// Define returns a read that everyone may use, with its schema derived from the struct A.
+func Define[A any](name, description string, run func(context.Context, Call, A) (Result, error)) Tool {
 	schema, err := jsonschema.For[A](nil)
 	if err != nil {
 		panic(err) // A has a field that JSON cannot hold: a mistake in the code, not in any input

@@ -16,8 +16,10 @@ type User struct {
 }
 
 func (u User) mayUse(e *entry) bool {
-	return e.Allow.Has(u.Member) && (u.Only == nil || Match(u.Only, e.Name))
+	return e.Allow.Has(u.Member) && (u.Only == nil || Match(u.Only, e.Name)) && u.mayRead(e, "")
 }
+
+func (u User) mayRead(e *entry, source string) bool { return e.May == nil || e.May(u, source) }
 
 // Match tells whether name fits one of the patterns, in which * stands for any text.
 func Match(patterns []string, name string) bool {

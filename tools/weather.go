@@ -40,7 +40,7 @@ func newWeather(cfg config.Weather, client *http.Client) (Tool, error) {
 		return Tool{}, err
 	}
 	w := weather{geocoder, forecaster, cache.New[string, place](1024, 24*time.Hour)}
-	tool := define("get_weather", "Current weather and a 3-day forecast for a city.", w.run)
+	tool := Define("get_weather", "Current weather and a 3-day forecast for a city.", w.run)
 	tool.Parrots = true // it repeats a name that it cannot find
 	return tool, nil
 }

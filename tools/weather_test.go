@@ -3,6 +3,7 @@ package tools
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ Now (2027-01-02T14:45 local time): 21°C, partly cloudy, feels like 19.5°C, hum
 2027-01-03: light rain, low 13°C, high 23°C, chance of precipitation 60%
 2027-01-04: light rain, low 13°C, high 23°C
 Source: Open-Meteo.com`}
-	if got := weatherAt(t, sim.GeocodingURL, sim.ForecastURL, "")("Beijing"); got != want {
+	if got := weatherAt(t, sim.GeocodingURL, sim.ForecastURL, "")("Beijing"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

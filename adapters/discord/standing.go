@@ -18,6 +18,10 @@ const (
 	memberTTL = time.Minute - freshFor
 )
 
+// newFor is how long a conversation whose thread the gateway has not reported is taken to have none
+// yet, which saves a call for each new question. An older one may be archived, and is looked up.
+const newFor = time.Minute
+
 // seat names one person in one server.
 type seat struct{ guild, person string }
 
@@ -53,12 +57,36 @@ func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (c
 		return chat.Standing{}, err
 	}
 	s := chat.Standing{Guest: !a.servers.admits(c.GuildID), Category: c.ParentID}
-	if s.Guest || !a.groups {
+	if s.Guest {
 		return s, nil
+	}
+	if s.Private, err = a.private(ctx, t); err != nil || !a.groups {
+		return s, err
 	}
 	inServer, err := a.standingIn(ctx, []string{c.GuildID}, person)
 	s.Groups = inServer.Groups
 	return s, err
+}
+
+// private tells whether a conversation is in a private thread.
+func (a *Adapter) private(ctx context.Context, t chat.Thread) (bool, error) {
+	reported := time.Since(timeOf(t.ID)) < newFor && a.servers.hears(t.Workspace) // if there is a thread
+	if _, known := a.dir.channels.Get(string(t.ID)); t.ID == "" || reported && !known {
+		return false, nil
+	}
+	c, err := a.dir.channel(ctx, string(t.ID))
+	if failed(err, chat.Gone) {
+		return !hasCode(err, unknownChannel), nil // it was never opened, or else the bot is shut out of it
+	}
+	return c.is(discordgo.ChannelTypeGuildPrivateThread), err
+}
+
+// hears tells whether the gateway has described a server, with its active threads.
+func (s *servers) hears(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := s.index(id)
+	return i >= 0 && !s.present[i].Unavailable
 }
 
 // standingIn returns what a person is in some servers taken together.

@@ -139,6 +139,38 @@ func TestStandingInAServerCostsNoCall(t *testing.T) {
 	equal(t, w.calls("/members/")+w.calls("/roles")+w.calls("GET /channels/"+q.Channel+" "), 0)
 }
 
+func TestOnlyAPrivateThreadIsPrivate(t *testing.T) {
+	w := newWorld(t)
+	w.cfg.Guilds = []string{discordsim.GuildID}
+	w.forget()
+	w.listen()
+	q := w.ask(0)
+	unopened := w.heard(w.ask(0).Message).Thread
+	public := w.heard(w.Say(sim.Post{Text: "more", In: &q.Message})).Thread
+	private := w.heard(w.Say(sim.Post{Text: "psst", Mention: true, In: w.OpenPrivateThread(0)})).Thread
+	check := func() {
+		t.Helper()
+		for thread, want := range map[chat.Thread]bool{unopened: false, public: false, private: true} {
+			equal(t, w.standing(thread, 0).Private, want)
+		}
+	}
+	check()
+	equal(t, w.calls("GET /channels/"+string(unopened.ID)+" ")+w.calls("GET /channels/"+string(private.ID)+" "), 0)
+
+	w.shutDown()
+	w.forget() // a turn may resume before the gateway is back
+	check()
+}
+
+func TestAnArchivedPrivateThreadIsLookedUp(t *testing.T) {
+	w := newWorld(t)
+	w.Set(func(s *discordsim.Settings) { s.Backdate = 2 * time.Hour })
+	id := w.OpenPrivateThread(0).ID
+	w.Archive(id, false)
+	w.listen()
+	equal(t, w.standing(threadOf(0, id), 0).Private, true)
+}
+
 func TestRolesAreLeftAloneUnlessTheConfigNamesAny(t *testing.T) {
 	w := newWorld(t)
 	w.SetGroup("staff", 1)

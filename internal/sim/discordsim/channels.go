@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"bobbin/internal/sim"
 	"unicode/utf8"
 )
 
@@ -14,6 +16,7 @@ const (
 	directChannel = 1
 	voiceChannel  = 2
 	threadChannel = 11
+	privateThread = 12
 	forumChannel  = 15
 )
 
@@ -100,8 +103,17 @@ func (s *Server) ThreadName(root string) string {
 	return ""
 }
 
-func (s *Server) addThread(parent *channel, id, name string) *channel {
-	thread := &channel{id: id, name: name, kind: threadChannel, guild: parent.guild, parent: parent}
+// OpenPrivateThread opens a private thread, which has no first message, in a numbered channel. It
+// returns what to give as a post's In.
+func (s *Server) OpenPrivateThread(channel int) *sim.Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	thread := s.addThread(s.channels[ChannelID(channel)], privateThread, s.nextID(), "in private")
+	return &sim.Message{ID: thread.id, Channel: thread.id}
+}
+
+func (s *Server) addThread(parent *channel, kind int, id, name string) *channel {
+	thread := &channel{id: id, name: name, kind: kind, guild: parent.guild, parent: parent}
 	s.channels[id] = thread
 	s.broadcast(guildsIntent, "THREAD_CREATE", thread.wire())
 	return thread
@@ -109,7 +121,7 @@ func (s *Server) addThread(parent *channel, id, name string) *channel {
 
 // startThread opens a thread on a message, which stays in the parent behind an empty pointer.
 func (s *Server) startThread(parent *channel, root, name string) *channel {
-	thread := s.addThread(parent, root, name)
+	thread := s.addThread(parent, threadChannel, root, name)
 	pointer := &message{id: s.nextID(), channel: thread, author: s.UserID(0), replyTo: root, fields: Object{"type": 21}}
 	thread.messages, thread.lastID = []*message{pointer}, pointer.id
 	s.announce("MESSAGE_CREATE", pointer)

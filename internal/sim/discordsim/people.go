@@ -47,7 +47,7 @@ func (s *Server) say(p sim.Post, m *message) sim.Message {
 	}
 	m.channel = s.destination(p)
 	if m.id = s.nextID(); m.channel.kind == forumChannel {
-		m.channel = s.addThread(m.channel, m.id, "a post")
+		m.channel = s.addThread(m.channel, threadChannel, m.id, "a post")
 	}
 	stored := s.add(m, sim.Message{Text: p.Text, Files: p.Files})
 	if !p.Unheard {

@@ -22,6 +22,8 @@ const Name = "sim"
 
 // Server is the model. It is safe for concurrent use.
 type Server struct {
+	Embeddings Embeddings
+
 	http    *httptest.Server
 	closing chan struct{} // ends the replies that are waiting
 	refused func(error)
@@ -46,6 +48,7 @@ func Start(refused func(error)) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", s.serve(parseChat, chatEvents))
 	mux.HandleFunc("POST /v1/responses", s.serve(parseResponses, responsesEvents))
+	mux.HandleFunc("POST /v1/embeddings", s.embed)
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, encode(object{"object": "list", "data": []object{{"id": Name, "object": "model"}}}))
 	})

@@ -57,6 +57,8 @@ type Call struct {
 type Approval struct {
 	ID    string    `json:"id"`
 	Until time.Time `json:"until"`
+	// Approvers are those who may decide, as of the request.
+	Approvers []string `json:"approvers,omitempty"`
 	// Where and Message locate the request, once it has been posted.
 	Where   chat.Thread    `json:"where"`
 	Message chat.MessageID `json:"message,omitempty"`

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"slices"
 	"time"
 
 	"bobbin/internal/chat"
@@ -25,6 +26,15 @@ type State struct {
 
 	Outbox Outbox `json:"outbox,omitzero"`
 	Cards  []Card `json:"cards,omitempty"`
+}
+
+// Turns returns every turn that has not ended.
+func (s *State) Turns() []*Turn {
+	turns := slices.Clone(s.Parked)
+	if s.Turn != nil {
+		turns = append(turns, s.Turn)
+	}
+	return turns
 }
 
 // Forget is called by a store for each entry that it erases. A summary made from that entry goes
@@ -78,12 +88,22 @@ type Outbox struct {
 	Retry
 }
 
+// Withdraw drops the posts that match.
+func (box *Outbox) Withdraw(match func(Post) bool) {
+	if len(box.Posts) > 0 && match(box.Posts[0]) {
+		box.Unsure, box.Retry = false, Retry{}
+	}
+	box.Posts = slices.DeleteFunc(box.Posts, match)
+}
+
 // Post is a message in an outbox.
 type Post struct {
 	chat.Message
 	Where chat.Thread `json:"where,omitzero"` // if not in the outbox's own thread
 	// Others are the further questions that it answers, one of which takes the place of a deleted one.
 	Others []chat.Question `json:"others,omitempty"`
+	// Cites is as in Entry, for a post that shows people's words and is no turn's answer.
+	Cites []string `json:"cites,omitempty"`
 }
 
 // Card is a message that the bot will change: a turn's thinking message, from before it is posted

@@ -48,15 +48,16 @@ type Store interface {
 	Entries(ctx context.Context, t chat.Thread, v View) ([]Entry, error)
 	// File returns what was read from an attachment, and whether it has been read.
 	File(ctx context.Context, t chat.Thread, message chat.MessageID, id string) (File, bool, error)
-	// Threads lists a platform's threads that have had input since a time, the latest first.
+	// Threads lists the threads that have had input since a time, the latest first: those of one
+	// platform, or with "" of all.
 	Threads(ctx context.Context, platform string, since time.Time) ([]chat.Thread, error)
 
 	Values
 
-	// Erase removes a person's words from every thread of a platform, with all that the model made
-	// of them, and notes the time under ErasedKey. A thread that it changes loses its lease, as in
-	// a crash. It leaves meters, and presses of buttons that are still in an inbox. It returns how
-	// many threads it changed, and is safe to repeat.
+	// Erase notes the time under ErasedKey, and then applies Record.Erase to every thread of a
+	// platform. A thread that it changes loses its lease, as in a crash, and enters Arrivals unless
+	// it is finished. Any other lease that was held meanwhile is lost at its first commit that Quotes
+	// the person. It returns how many threads it changed, and is safe to repeat.
 	Erase(ctx context.Context, platform, person string) (threads int, err error)
 	// Expire removes the finished threads that have had no input since a time, the values
 	// logged before it, and all bookkeeping that has served its purpose.
@@ -91,7 +92,7 @@ type Lease struct {
 type Change struct {
 	State   State
 	Entries []Entry          // added to the transcript
-	Erased  []chat.MessageID // their entries and files are removed, with State.Forget for each entry
+	Erased  []chat.MessageID // their entries and files are removed, with State.Forget and Entry.Outlive
 	Files   []File
 	Taken   []Input           // removed from the inbox
 	Values  map[string]string // set, as by Values.Set

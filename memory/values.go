@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -34,6 +35,18 @@ const LogPrefix = "log/"
 // LogKey returns the key of a record of some kind of event. Those of one kind sort by their time.
 func LogKey(kind string, at time.Time, id string) string {
 	return LogPrefix + kind + "/" + at.UTC().Format(LogTime) + "/" + id
+}
+
+// Logged returns the time in a log key, and whether the key is one.
+func Logged(key string) (time.Time, bool) {
+	if rest, ok := strings.CutPrefix(key, LogPrefix); ok {
+		for part := range strings.SplitSeq(rest, "/") {
+			if at, err := time.Parse(LogTime, part); err == nil {
+				return at, true
+			}
+		}
+	}
+	return time.Time{}, false
 }
 
 // LogTime is how a log key spells its time.

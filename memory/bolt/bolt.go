@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -21,19 +22,23 @@ import (
 
 // Store is a memory.Store in a file.
 type Store struct {
-	db     *bbolt.DB
+	path   string                   // with links followed, so that Compact replaces the file itself
+	db     atomic.Pointer[bbolt.DB] // replaced by Compact, while nothing writes
 	writer writer
 	leases *leases
 }
 
 var _ memory.Store = (*Store)(nil)
 
+// ErrInUse means that another process has the store open.
+var ErrInUse = errors.New("in use by another process")
+
 // Open opens the store at path, creating it and its folder if need be.
 func Open(path string) (*Store, error) {
 	s, err := open(path)
 	switch {
 	case errors.Is(err, bbolterrors.ErrTimeout):
-		return nil, fmt.Errorf("the store %s is in use by another process: stop that one, or give this one its own store.path", path)
+		return nil, fmt.Errorf("the store %s is %w: stop that one, or give this one its own store.path", path, ErrInUse)
 	case errors.Is(err, bbolterrors.ErrInvalid), errors.Is(err, bbolterrors.ErrChecksum):
 		return nil, fmt.Errorf("%s is damaged or is not a store: restore it from a backup, or change store.path", path)
 	case errors.Is(err, errFormat):
@@ -48,18 +53,36 @@ func open(path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
+	db, err := lock(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{leases: newLeases()}
+	s.db.Store(db)
+	s.writer = newWriter(&s.db)
+	if s.path, err = filepath.EvalSymlinks(path); err == nil {
+		err = db.Update(s.restore)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// lock opens a file for this process alone.
+func lock(path string) (*bbolt.DB, error) {
+	before, absent := os.Stat(path)
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:      200 * time.Millisecond, // for the lock, which a killed process gives up within this
 		FreelistType: bbolt.FreelistMapType,
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || absent != nil {
+		return db, err
 	}
-	s := &Store{db: db, writer: newWriter(db), leases: newLeases()}
-	if err := db.Update(s.restore); err != nil {
-		return nil, errors.Join(err, s.Close())
+	if after, err := os.Stat(path); err != nil || !os.SameFile(before, after) { // its owner has just compacted it
+		return nil, errors.Join(bbolterrors.ErrTimeout, db.Close())
 	}
-	return s, nil
+	return db, nil
 }
 
 // restore rebuilds what lives in memory.
@@ -87,12 +110,22 @@ func (s *Store) restore(tx *bbolt.Tx) error {
 // Close closes the file.
 func (s *Store) Close() error {
 	s.leases.close()
-	return s.db.Close()
+	return s.writer.alone(func(db *bbolt.DB) error { return db.Close() })
+}
+
+// view runs a read transaction. It must be short, since a write that grows the file waits for it.
+func (s *Store) view(read func(*bbolt.Tx) error) error {
+	for {
+		db := s.db.Load()
+		if err := db.View(read); !errors.Is(err, bbolterrors.ErrDatabaseNotOpen) || db == s.db.Load() {
+			return err
+		}
+	}
 }
 
 // Load implements memory.Store.
 func (s *Store) Load(_ context.Context, t chat.Thread) (state memory.State, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
+	err = s.view(func(tx *bbolt.Tx) error {
 		state, err = decode[memory.State](tx.Bucket(threads).Get(keyOf(t.Key(), stateTag)))
 		return err
 	})
@@ -101,53 +134,43 @@ func (s *Store) Load(_ context.Context, t chat.Thread) (state memory.State, err 
 
 // Entries implements memory.Store.
 func (s *Store) Entries(_ context.Context, t chat.Thread, v memory.View) (entries []memory.Entry, err error) {
-	add := func(key, data []byte) error {
-		entry, err := decode[memory.Entry](data)
-		entry.Seq = seqOf(key)
-		entries = append(entries, entry)
+	err = s.view(func(tx *bbolt.Tx) error {
+		entries, err = loadEntries(tx.Bucket(threads), t.Key(), v)
 		return err
-	}
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		bucket, prefix := tx.Bucket(threads), keyOf(t.Key(), entryTag)
-		for _, seq := range v.Pinned {
-			key := numbered(prefix, seq)
-			if data := bucket.Get(key); seq < v.From && data != nil {
-				if err := add(key, data); err != nil {
-					return err
-				}
-			}
-		}
-		for key, data := range scan(bucket, prefix, numbered(prefix, v.From)) {
-			if err := add(key, data); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 	return entries, err
 }
 
+func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memory.Entry, _ error) {
+	add := func(key, data []byte) error {
+		entry, err := decodeEntry(key, data)
+		entries = append(entries, entry)
+		return err
+	}
+	prefix := keyOf(thread, entryTag)
+	for _, seq := range v.Pinned {
+		key := numbered(prefix, seq)
+		if data := b.Get(key); seq < v.From && data != nil {
+			if err := add(key, data); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for key, data := range scan(b, prefix, numbered(prefix, v.From)) {
+		if err := add(key, data); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
 // File implements memory.Store.
 func (s *Store) File(_ context.Context, t chat.Thread, message chat.MessageID, id string) (file memory.File, found bool, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
+	err = s.view(func(tx *bbolt.Tx) error {
 		data := tx.Bucket(threads).Get(fileKey(t.Key(), message, id))
 		file, err = decode[memory.File](data)
 		found = data != nil
 		return err
 	})
 	return file, found, err
-}
-
-// Get implements memory.Store.
-func (s *Store) Get(_ context.Context, key string) (value string, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		value = string(tx.Bucket(values).Get([]byte(key)))
-		return nil
-	})
-	return value, err
-}
-
-// Set implements memory.Store.
-func (s *Store) Set(_ context.Context, key, value string) error {
-	return s.writer.do(func(tx *bbolt.Tx) error { return tx.Bucket(values).Put([]byte(key), []byte(value)) })
 }

@@ -86,7 +86,7 @@ func TestOpenNamesTheCause(t *testing.T) {
 
 func TestAFullDiskStoresNothingAndDamagesNothing(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	s.db.MaxSize = 1 << 18
+	s.db.Load().MaxSize = 1 << 18
 	stored := 0
 	for ; ; stored++ {
 		if _, err := s.Enqueue(t.Context(), []memory.Input{question(stored)}); err != nil {
@@ -96,34 +96,34 @@ func TestAFullDiskStoresNothingAndDamagesNothing(t *testing.T) {
 	if got := s.leases.arrivals.Len(); got != stored || stored == 0 {
 		t.Errorf("%d threads are ready after %d were stored", got, stored)
 	}
-	s.db.MaxSize = 0
+	s.db.Load().MaxSize = 0
 	fates, err := s.Enqueue(t.Context(), []memory.Input{question(stored - 1), question(stored)})
 	if must(t, err); fates[0] != memory.Duplicate || fates[1] != memory.Stored {
 		t.Errorf("once there is room, the last stored and the refused input are %v", fates)
 	}
-	must(t, s.db.View(func(tx *bbolt.Tx) error { return <-tx.Check() }))
+	must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 }
 
 func TestChatterCostsNoWrite(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
 	chatter := question(1)
 	chatter.Event.Addressed = false
-	before := s.db.Stats().TxStats
+	before := s.db.Load().Stats().TxStats
 	_, err := s.Enqueue(t.Context(), []memory.Input{chatter})
 	must(t, err)
-	if after := s.db.Stats().TxStats; after.GetWrite() != before.GetWrite() {
+	if after := s.db.Load().Stats().TxStats; after.GetWrite() != before.GetWrite() {
 		t.Error("a message outside the bot's threads was written")
 	}
 }
 
 func TestExpiryLeavesNothingBehind(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	s.db.NoSync = true
+	s.db.Load().NoSync = true
 	for n := range 2*sweepSize + 1 {
 		answer(t, s, n)
 	}
 	must(t, s.Expire(t.Context(), time.Now()))
-	must(t, s.db.View(func(tx *bbolt.Tx) error {
+	must(t, s.view(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{threads, unfinished, active, meters} {
 			if n := tx.Bucket(name).Stats().KeyN; n > 0 {
 				t.Errorf("%d keys are left in %s", n, name)

@@ -3,6 +3,7 @@ package bolt
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -14,14 +15,19 @@ import (
 func (s *Store) Commit(_ context.Context, l memory.Lease, c memory.Change) (fresh []memory.Input, err error) {
 	thread := l.Thread.Key()
 	err = s.writer.do(func(tx *bbolt.Tx) error {
-		if !s.leases.holds(l) {
+		if !s.leases.mayCommit(l, c) {
 			return memory.ErrLeaseLost
 		}
 		if err := takeInputs(tx, thread, c.Taken); err != nil {
 			return err
 		}
-		if err := record(tx.Bucket(threads), thread, c); err != nil {
+		if err := record(tx.Bucket(threads), l.Thread, c); err != nil {
 			return err
+		}
+		for key, value := range c.Values {
+			if err := setValue(tx, key, value); err != nil {
+				return err
+			}
 		}
 		if err := s.charge(tx, l, c.Charges); err != nil {
 			return err
@@ -58,7 +64,8 @@ func takeInputs(tx *bbolt.Tx, thread string, taken []memory.Input) error {
 	return put(tx.Bucket(threads), keyOf(thread, headTag), h)
 }
 
-func record(b *bbolt.Bucket, thread string, c memory.Change) error {
+func record(b *bbolt.Bucket, t chat.Thread, c memory.Change) error {
+	thread := t.Key()
 	for _, entry := range c.Entries {
 		if err := put(b, numbered(keyOf(thread, entryTag), entry.Seq), entry); err != nil {
 			return err
@@ -70,28 +77,49 @@ func record(b *bbolt.Bucket, thread string, c memory.Change) error {
 		}
 	}
 	for _, id := range c.Erased {
-		if err := erase(b, thread, id); err != nil {
+		if err := deleteMessage(b, t, id, &c.State); err != nil {
 			return err
 		}
 	}
 	return put(b, keyOf(thread, stateTag), c.State)
 }
 
-func erase(b *bbolt.Bucket, thread string, id chat.MessageID) error {
-	if err := deletePrefix(b, fileKey(thread, id, "")); err != nil {
+func deleteMessage(b *bbolt.Bucket, t chat.Thread, id chat.MessageID, state *memory.State) error {
+	if err := deletePrefix(b, fileKey(t.Key(), id, "")); err != nil {
 		return err
 	}
-	for key, data := range scan(b, keyOf(thread, entryTag), nil) {
-		if !bytes.Contains(data, []byte(id)) { // spares decoding a long transcript
-			continue
-		}
-		if entry, err := decode[memory.Entry](data); err != nil {
-			return err
-		} else if entry.Message == id {
-			return b.Delete(key)
+	found, err := entriesWith(b, t, id)
+	at := slices.IndexFunc(found, func(e memory.Entry) bool { return e.Message == id })
+	if err != nil || at < 0 {
+		return err
+	}
+	deleted, prefix := found[at], keyOf(t.Key(), entryTag)
+	state.Forget(deleted.Seq)
+	if err := b.Delete(numbered(prefix, deleted.Seq)); err != nil || deleted.Turn == "" {
+		return err
+	}
+	found, err = entriesWith(b, t, deleted.Turn)
+	for _, e := range found {
+		if err == nil && e.Outlive(t, deleted) {
+			err = put(b, numbered(prefix, e.Seq), e)
 		}
 	}
-	return nil
+	return err
+}
+
+// entriesWith returns the entries that hold an id anywhere, without decoding a long transcript.
+func entriesWith(b *bbolt.Bucket, t chat.Thread, id chat.MessageID) (entries []memory.Entry, _ error) {
+	needle := spelling(string(id))
+	for key, data := range scan(b, keyOf(t.Key(), entryTag), nil) {
+		if bytes.Contains(data, needle) {
+			entry, err := decodeEntry(key, data)
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
 }
 
 func (s *Store) charge(tx *bbolt.Tx, l memory.Lease, charges []memory.Charge) error {

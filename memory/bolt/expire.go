@@ -15,20 +15,27 @@ const sweepSize = 250
 
 // Expire implements memory.Store.
 func (s *Store) Expire(ctx context.Context, before time.Time) error {
-	err := s.sweep(ctx, active, hour(before.Add(time.Hour)), func(tx *bbolt.Tx, key, _ []byte) (bool, error) {
+	err := s.sweep(ctx, active, nil, hour(before.Add(time.Hour)), func(tx *bbolt.Tx, key, _ []byte) (bool, error) {
 		return expireThread(tx, key[8:], before)
 	})
 	if err != nil {
 		return err
 	}
+	err = s.sweep(ctx, values, []byte(memory.LogPrefix), nil, func(_ *bbolt.Tx, key, _ []byte) (bool, error) {
+		at, logged := memory.Logged(string(key))
+		return logged && at.Before(before), nil
+	})
+	if err != nil {
+		return err
+	}
 	oldest := hour(time.Now().Add(-memory.NamesLast))
-	err = s.sweep(ctx, names, nil, func(_ *bbolt.Tx, _, stored []byte) (bool, error) {
+	err = s.sweep(ctx, names, nil, nil, func(_ *bbolt.Tx, _, stored []byte) (bool, error) {
 		return bytes.Compare(stored, oldest) < 0, nil
 	})
 	if err != nil {
 		return err
 	}
-	return s.sweep(ctx, meters, nil, func(tx *bbolt.Tx, name, data []byte) (bool, error) {
+	return s.sweep(ctx, meters, nil, nil, func(tx *bbolt.Tx, name, data []byte) (bool, error) {
 		meter, err := decode[memory.Meter](data)
 		over := err == nil && meter.Until.Before(time.Now())
 		if over {
@@ -46,15 +53,15 @@ func expireThread(tx *bbolt.Tx, thread []byte, before time.Time) (bool, error) {
 	return true, deletePrefix(tx.Bucket(threads), keyOf(string(thread)))
 }
 
-// sweep visits a bucket's keys, those below end if that is not nil, and deletes the stale ones.
-func (s *Store) sweep(ctx context.Context, bucket, end []byte, stale func(tx *bbolt.Tx, key, value []byte) (bool, error)) error {
-	for from := []byte{}; from != nil && ctx.Err() == nil; {
+// sweep visits a bucket's keys with a prefix, those below end if that is not nil, and deletes the stale ones.
+func (s *Store) sweep(ctx context.Context, bucket, prefix, end []byte, stale func(tx *bbolt.Tx, key, value []byte) (bool, error)) error {
+	for from := append([]byte{}, prefix...); from != nil && ctx.Err() == nil; {
 		var next []byte
 		err := s.writer.do(func(tx *bbolt.Tx) error {
 			var doomed [][]byte
 			next = nil
 			visited := 0
-			for key, value := range scan(tx.Bucket(bucket), nil, from) {
+			for key, value := range scan(tx.Bucket(bucket), prefix, from) {
 				if key = bytes.Clone(key); end != nil && bytes.Compare(key, end) >= 0 {
 					break
 				}

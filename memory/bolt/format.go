@@ -121,3 +121,15 @@ func decode[T any](data []byte) (record T, err error) {
 	}
 	return record, nil
 }
+
+func decodeEntry(key, data []byte) (memory.Entry, error) {
+	entry, err := decode[memory.Entry](data)
+	entry.Seq = seqOf(key)
+	return entry, err
+}
+
+// spelling returns the bytes that a record holds if one of its strings ends with a text.
+func spelling(text string) []byte {
+	quoted, _ := json.Marshal(text) // any string can be
+	return quoted[1:]
+}

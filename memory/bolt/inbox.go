@@ -88,7 +88,7 @@ func addInput(tx *bbolt.Tx, in memory.Input) error {
 
 // Inputs implements memory.Store.
 func (s *Store) Inputs(_ context.Context, t chat.Thread, after uint64) (inputs []memory.Input, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
+	err = s.view(func(tx *bbolt.Tx) error {
 		inputs, err = loadInputs(tx, t.Key(), after)
 		return err
 	})
@@ -111,9 +111,9 @@ func loadInputs(tx *bbolt.Tx, thread string, after uint64) (inputs []memory.Inpu
 // Threads implements memory.Store.
 func (s *Store) Threads(_ context.Context, platform string, since time.Time) ([]chat.Thread, error) {
 	var heads []head
-	err := s.db.View(func(tx *bbolt.Tx) error {
+	err := s.view(func(tx *bbolt.Tx) error {
 		for key := range scan(tx.Bucket(active), nil, hour(since)) {
-			if thread := string(key[8:]); strings.HasPrefix(thread, platform+"/") {
+			if thread := string(key[8:]); platform == "" || strings.HasPrefix(thread, platform+"/") {
 				h, err := loadHead(tx, thread)
 				if err != nil {
 					return err

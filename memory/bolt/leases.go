@@ -3,6 +3,7 @@ package bolt
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,10 +30,11 @@ type slot struct {
 	recovered bool
 
 	// While it is held:
-	epoch uint64
-	alarm chan struct{}
-	end   context.CancelCauseFunc
-	holds map[string]int
+	epoch  uint64
+	alarm  chan struct{}
+	end    context.CancelCauseFunc
+	holds  map[string]int
+	erased []string // people of its platform, since it was claimed
 
 	// While it waits:
 	arrival *list.Element
@@ -104,10 +106,36 @@ func (ls *leases) claim(ctx context.Context, lane memory.Lane) (memory.Lease, bo
 	return memory.Lease{Thread: s.thread, Epoch: s.epoch, Recovered: s.recovered, Alarm: s.alarm, Context: ctx}, true
 }
 
-func (ls *leases) holds(l memory.Lease) bool {
+// mayCommit tells whether a lease is held. It ends one whose change would undo an erasure.
+func (ls *leases) mayCommit(l memory.Lease, c memory.Change) bool {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	return ls.holder(l) != nil
+	s := ls.holder(l)
+	if s != nil && slices.ContainsFunc(s.erased, func(person string) bool { return c.Quotes(l.Thread, person) }) {
+		ls.revoke(s)
+		return false
+	}
+	return s != nil
+}
+
+// erasing notes that the present holders may have read words that are about to be erased.
+func (ls *leases) erasing(platform, person string) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	for _, s := range ls.slots {
+		if s.epoch != 0 && s.thread.Platform == platform {
+			s.erased = append(s.erased, person)
+		}
+	}
+}
+
+// changed gives a new owner to a thread that was changed without its lease, unless it is finished.
+func (ls *leases) changed(thread string) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if s := ls.slots[thread]; s != nil {
+		ls.revoke(s)
+	}
 }
 
 func (ls *leases) release(l memory.Lease, r memory.Release) {
@@ -131,9 +159,8 @@ func (ls *leases) release(l memory.Lease, r memory.Release) {
 func (ls *leases) abandon(l memory.Lease) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if s := ls.vacate(l); s != nil {
-		s.recovered = true
-		ls.ready(s)
+	if s := ls.holder(l); s != nil {
+		ls.revoke(s)
 	}
 }
 
@@ -174,8 +201,16 @@ func (ls *leases) vacate(l memory.Lease) *slot {
 		ls.hold(s, meter, 0)
 	}
 	s.end(memory.ErrLeaseLost)
-	s.epoch, s.alarm, s.end, s.holds = 0, nil, nil, nil
+	s.epoch, s.alarm, s.end, s.holds, s.erased = 0, nil, nil, nil, nil
 	return s
+}
+
+// revoke ends a thread's lease, if it has one, as a crash would, and puts it in Arrivals.
+func (ls *leases) revoke(s *slot) {
+	if ls.vacate(memory.Lease{Thread: s.thread, Epoch: s.epoch}) != nil {
+		s.recovered = true
+	}
+	ls.ready(s)
 }
 
 // ready puts a thread in Arrivals, unless it is there or is held.

@@ -3,6 +3,7 @@ package bolt
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 )
@@ -16,7 +17,7 @@ const maxBatch = 512
 // writer lets concurrent writes share one transaction, and so one sync. Unlike bbolt's own Batch
 // it waits for no timer: a batch is whatever gathered while the previous one was on its way to disk.
 type writer struct {
-	db   *bbolt.DB
+	db   *atomic.Pointer[bbolt.DB]
 	lead chan struct{} // held by the caller that is committing a batch
 
 	mu      sync.Mutex // guards waiting
@@ -28,7 +29,16 @@ type write struct {
 	done  chan error
 }
 
-func newWriter(db *bbolt.DB) writer { return writer{db: db, lead: make(chan struct{}, 1)} }
+func newWriter(db *atomic.Pointer[bbolt.DB]) writer {
+	return writer{db: db, lead: make(chan struct{}, 1)}
+}
+
+// alone runs work between two batches.
+func (w *writer) alone(work func(*bbolt.DB) error) error {
+	w.lead <- struct{}{}
+	defer func() { <-w.lead }()
+	return work(w.db.Load())
+}
 
 // do runs apply in a transaction and returns once that is durable. Since another write may fail
 // the transaction, apply may run more than once. It changes memory only through tx.OnCommit,
@@ -77,7 +87,7 @@ func (w *writer) commit(batch []*write) {
 
 func (w *writer) try(batch []*write) (culprit int, err error) {
 	culprit = -1
-	err = w.db.Update(func(tx *bbolt.Tx) error {
+	err = w.db.Load().Update(func(tx *bbolt.Tx) error {
 		outcome := errNoChange
 		for i, write := range batch {
 			switch err := write.apply(tx); {

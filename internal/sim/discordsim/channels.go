@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"bobbin/internal/sim"
 	"unicode/utf8"
+
+	"bobbin/internal/sim"
 )
 
 // Channel types.

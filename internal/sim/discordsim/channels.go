@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
 	"unicode/utf8"
 
 	"bobbin/internal/sim"

@@ -137,7 +137,7 @@ func (f folder) resolve(name string) (string, error) {
 		return "", err
 	}
 	target, err = filepath.Rel(root, target)
-	secret := func(part string) bool { return strings.HasPrefix(part, ".") && !strings.HasPrefix(part, "..") }
+	secret := func(part string) bool { return len(part) > 1 && part[0] == '.' && !strings.HasPrefix(part, "..") }
 	if err != nil || !filepath.IsLocal(target) || slices.ContainsFunc(strings.Split(filepath.ToSlash(target), "/"), secret) {
 		return "", errOutside
 	}

@@ -21,7 +21,7 @@ const (
 	maxResult  = 12_000 // characters
 	maxShown   = 6      // passages
 	maxPerPage = 2      // of those, unless no other page has any to offer
-	considered = 30
+	considered = 50
 	// firstWait is how long a search waits for the first indexing.
 	firstWait = 3 * time.Second
 

@@ -20,16 +20,16 @@ const (
 	// keepUnused lets a cache on disk outlast a rebuild of the index, or the moving of a page.
 	keepUnused = time.Hour
 	// leastLead is how much of the way from an unrelated text to the query a passage must have come.
-	leastLead = 0.25
+	leastLead = 0.2
 )
 
-// yardsticks are unrelated to nearly any query. Models differ widely in how similar they find such
-// texts, so no fixed threshold could tell a related passage from one that is merely the nearest.
+// yardsticks are unrelated to nearly any query. How similar such texts seem varies with the model and
+// their length, so no fixed threshold could tell a related passage from one that is merely the nearest.
 func yardsticks() []string {
 	return []string{
-		"The heron stood in the reeds until the fog had lifted.",
+		"Grey herons",
 		"Baroque lute music was usually written in tablature.",
-		"Basalt forms columns when thick lava cools slowly.",
+		"Basalt forms columns when thick lava cools slowly, and cracks run down into it from the surface.",
 	}
 }
 
@@ -216,10 +216,10 @@ func (v *vectors) nearest(query vector, scopes []string, n int) []string {
 	defer v.mu.RUnlock()
 	var unrelated float64
 	for _, text := range yardsticks() {
-		unrelated += query.cosine(v.known[v.key(text)]) / float64(len(yardsticks()))
+		unrelated = max(unrelated, query.cosine(v.known[v.key(text)]))
 	}
 	const rounding = 1e-6
-	least := max(unrelated, 0) + (1-max(unrelated, 0))*leastLead + rounding
+	least := unrelated + (1-unrelated)*leastLead + rounding
 	var matches []match[string]
 	for id, p := range v.passages {
 		if !slices.Contains(scopes, p.scope) {

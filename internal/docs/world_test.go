@@ -1,0 +1,127 @@
+package docs
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"bobbin/internal/access"
+	"bobbin/internal/config"
+	"bobbin/internal/extract"
+	"bobbin/internal/search"
+	"bobbin/internal/sim"
+	"bobbin/tools"
+)
+
+func TestMain(m *testing.M) { sim.Main(m) }
+
+// world is a library over the collection "handbook".
+type world struct {
+	t             testing.TB
+	folder, cache string
+	config        map[string]config.Docs
+	embedder      search.Embedder
+	library       *Library
+	stop          func()
+
+	mu  sync.Mutex
+	log strings.Builder
+}
+
+func newWorld(t testing.TB, files map[string]string) *world {
+	w := &world{t: t, folder: t.TempDir(), cache: filepath.Join(t.TempDir(), "index"), config: map[string]config.Docs{}}
+	w.publish("handbook", w.folder, "", "")
+	for name, text := range files {
+		w.write(name, text)
+	}
+	return w
+}
+
+func (w *world) publish(name, path, url, extension string) {
+	w.config[name] = config.Docs{Path: path, URL: url, Extension: extension, Allow: access.List{access.Everyone}}
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) write(name, text string) {
+	name = filepath.Join(w.folder, name)
+	w.must(os.MkdirAll(filepath.Dir(name), 0o700))
+	w.must(os.WriteFile(name, []byte(text), 0o600))
+}
+
+func (w *world) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.log.Write(p)
+}
+
+func (w *world) logged(text string) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return strings.Count(w.log.String(), text)
+}
+
+func (w *world) build() {
+	extractor := extract.New()
+	w.t.Cleanup(func() { w.must(extractor.Close()) })
+	redact := strings.NewReplacer("hunter2", "[redacted]").Replace
+	w.library = New(w.config, w.cache, extractor, w.embedder, redact, slog.New(slog.NewTextHandler(w, nil)))
+	w.library.rest = 10 * time.Millisecond
+}
+
+func (w *world) start() {
+	w.build()
+	ctx, cancel := context.WithCancel(w.t.Context())
+	var running sync.WaitGroup
+	library := w.library
+	running.Go(func() { library.Run(ctx) })
+	w.stop = func() { cancel(); running.Wait() }
+	w.t.Cleanup(w.stop)
+	w.must(library.Ready(ctx))
+}
+
+func (w *world) askAs(u tools.User, query string) tools.Result {
+	tool, _ := w.library.Tool()
+	args, _ := json.Marshal(arguments{query})
+	result, err := tool.Run(w.t.Context(), tools.Call{Arguments: args, Asker: u})
+	w.must(err)
+	return result
+}
+
+func (w *world) ask(query string) string { return w.askAs(tools.User{}, query).Text }
+
+// expect waits until a query finds just these links, given with spaces between them.
+func (w *world) expect(query, want string) {
+	w.t.Helper()
+	w.await(func() bool { return strings.Join(links(w.ask(query)), " ") == want }, query)
+}
+
+func (w *world) await(done func() bool, query string) {
+	w.t.Helper()
+	for start := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) > 20*time.Second {
+			w.t.Fatalf("%q gives %s\nHealth: %+v", query, w.ask(query), w.library.Health())
+		}
+	}
+}
+
+var linkLine = regexp.MustCompile(`(?m)^Link: (.*)$`)
+
+func links(result string) (all []string) {
+	for _, m := range linkLine.FindAllStringSubmatch(result, -1) {
+		all = append(all, m[1])
+	}
+	return all
+}

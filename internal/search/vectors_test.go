@@ -1,0 +1,106 @@
+package search
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"bobbin/internal/config"
+	"bobbin/internal/llm"
+	"bobbin/internal/sim/modelsim"
+)
+
+var holiday, parking = Passage{ID: "holiday", Text: "Holiday rules"}, Passage{ID: "parking", Text: "Parking permits"}
+
+func newModel(t *testing.T) (*modelsim.Embeddings, func(name string) Embedder) {
+	t.Parallel()
+	s := modelsim.New(t)
+	s.Embeddings.Alike("holiday", "vacation")
+	return &s.Embeddings, func(name string) Embedder {
+		return llm.NewEmbedder(config.Embeddings{Name: name, BaseURL: s.URL()}, &http.Transport{DisableKeepAlives: true})
+	}
+}
+
+func await(t *testing.T, x *Index, query, want string) {
+	t.Helper()
+	for start := time.Now(); find(t, x, query) != want; time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > 20*time.Second {
+			t.Fatalf("%q never found %q", query, want)
+		}
+	}
+}
+
+func TestMeaningFindsOnlyWhatIsRelated(t *testing.T) {
+	_, named := newModel(t)
+	x := open(t, "", named("a"), holiday, parking, Passage{ID: "secret", Scope: "hr", Text: "Holiday"}, Passage{ID: "empty"})
+	await(t, x, "vacation", "holiday")
+	expect(t, x, "submarine", "")
+	must(t, x.Update(t.Context(), []Passage{{ID: "both", Text: "Vacation forms"}}, nil))
+	await(t, x, "vacation", "both holiday")
+	must(t, x.Update(t.Context(), nil, []string{"both", "holiday"}))
+	expect(t, x, "vacation", "")
+}
+
+func TestVectorsAreCachedByTextAndModel(t *testing.T) {
+	model, named := newModel(t)
+	dir := t.TempDir()
+	run := func(name string, times int, add ...Passage) {
+		t.Helper()
+		x := open(t, dir, named(name), add...)
+		await(t, x, "vacation", "holiday")
+		must(t, x.Close())
+		if got := strings.Count(fmt.Sprint(model.Texts()), holiday.Text); got != times {
+			t.Errorf("embedded %d times, not %d", got, times)
+		}
+	}
+	run("a", 1, holiday)
+	run("a", 1)
+	must(t, os.RemoveAll(filepath.Join(dir, wordsFolder)))
+	run("a", 1, holiday)
+	run("b", 2)
+	must(t, os.Truncate(filepath.Join(dir, "vectors"), 100))
+	run("b", 3)
+}
+
+func TestNewDimensionsMeanANewModel(t *testing.T) {
+	model, named := newModel(t)
+	model.Script(func(texts []string) modelsim.Reply {
+		data := slices.Repeat([]string{`{"embedding":[1,2]}`}, len(texts))
+		return modelsim.Reply{Status: http.StatusOK, Body: `{"data":[` + strings.Join(data, ",") + `]}`}
+	})
+	x := open(t, "", named("a"), holiday)
+	expect(t, x, "vacation", "")
+	model.Script(nil)
+	await(t, x, "vacation", "holiday")
+}
+
+func TestWordsServeWhileTheServerIsDown(t *testing.T) {
+	for name, fault := range map[string]modelsim.Reply{"failing": {Status: 503}, "refusing": {Status: 400}, "slow": {Delay: queryWait + time.Second, Status: 503}} {
+		t.Run(name, func(t *testing.T) {
+			model, named := newModel(t)
+			model.Script(func([]string) modelsim.Reply { return fault })
+			x := open(t, "", named("a"), holiday, parking)
+			expect(t, x, "parking", "parking")
+			model.Script(nil)
+			await(t, x, "vacation", "holiday")
+		})
+	}
+}
+
+func TestRefusedPassageHoldsUpNoOther(t *testing.T) {
+	model, named := newModel(t)
+	model.Script(func(texts []string) (reply modelsim.Reply) {
+		if len(texts) > 2 || slices.Contains(texts, parking.Text) {
+			reply.Status = http.StatusBadRequest
+		}
+		return reply
+	})
+	x := open(t, "", named("a"), parking, holiday)
+	await(t, x, "vacation", "holiday")
+	expect(t, x, "permit", "parking")
+}

@@ -58,6 +58,7 @@ func (c Change) Quotes(t chat.Thread, person string) bool {
 		return e.Kind == Overheard && e.Author.ID == person || slices.Contains(e.Cites, t.Who(person))
 	}
 	return slices.ContainsFunc(c.Entries, quotes) ||
+		slices.ContainsFunc(c.State.Outbox.Posts, func(p Post) bool { return slices.Contains(p.Cites, t.Who(person)) }) ||
 		slices.ContainsFunc(c.State.Turns(), func(turn *Turn) bool { return turn.Step != nil && quotes(*turn.Step) })
 }
 

@@ -29,7 +29,8 @@ type Span struct {
 	Limit   int // 0: all
 }
 
-// LogPrefix begins the keys of values that expire as threads do.
+// LogPrefix begins the keys of values that expire as threads do. They are JSON, and hold ids but
+// nobody's words or name, since erasure leaves them.
 const LogPrefix = "log/"
 
 // LogKey returns the key of a record of some kind of event. Those of one kind sort by their time.

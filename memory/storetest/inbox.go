@@ -73,6 +73,9 @@ func listsThreads(s *suite) {
 	got, err := s.store.Threads(s.ctx, "test", since)
 	s.must(err)
 	expect(s, "threads", got, []chat.Thread{thread("a"), thread("b")})
+	got, err = s.store.Threads(s.ctx, "", time.Time{})
+	s.must(err)
+	expect(s, "threads of all platforms", len(got), 4)
 }
 
 func expires(s *suite) {

@@ -77,7 +77,8 @@ func wakes(s *suite) {
 func survivesCrash(s *suite) {
 	s.finish(s.own("done"), memory.Release{})
 	lease := s.own("a")
-	s.commit(lease, memory.Change{State: SampleState(), Entries: SampleEntries()})
+	s.commit(lease, memory.Change{State: SampleState(), Entries: SampleEntries(), Files: []memory.File{SampleFile()}})
+	s.enqueue(SampleInput())
 	s.must(s.store.Set(s.ctx, "cursor", "42"))
 	s.store = s.crash()
 
@@ -91,7 +92,10 @@ func survivesCrash(s *suite) {
 	entries, err := s.store.Entries(s.ctx, thread("a"), memory.View{})
 	s.must(err)
 	expect(s, "entries", entries, SampleEntries())
-	expect(s, "waiting inputs", len(s.inputs("a")), 1)
+	file, _, err := s.store.File(s.ctx, thread("a"), "m1", "f")
+	s.must(err)
+	expect(s, "file", file, SampleFile())
+	expect(s, "the second waiting input", s.inputs("a")[1].Event, SampleInput().Event)
 	for key, want := range map[string]string{"cursor": "42", "unset": ""} {
 		got, err := s.store.Get(s.ctx, key)
 		s.must(err)

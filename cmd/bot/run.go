@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"bobbin/internal/console"
+	"bobbin/internal/control"
 	"bobbin/memory/bolt"
 )
 
@@ -23,7 +25,8 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	parts, err := w.parts(ctx, store, platforms...)
+	defer w.serveControl(ctx, store)()
+	parts, err := w.assemble(ctx, store, platforms...)
 	if err != nil {
 		return err
 	}
@@ -37,6 +40,22 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		w.log.Info("serving /healthz", "address", server.Address())
 		group.Go(func() error { return server.Run(ctx) })
 	}
-	group.Go(func() error { return w.serve(ctx, parts) })
+	group.Go(func() error { return parts.serve(ctx) })
 	return group.Wait()
+}
+
+// serveControl lets commands reach the store while this process has it locked.
+func (w *wiring) serveControl(ctx context.Context, store *bolt.Store) (stop func()) {
+	server, err := control.Listen(w.controlPath(), w.handlers(store))
+	if err != nil {
+		w.log.Warn("could not make the control socket, so backup, export and erase need the bot stopped", "error", err)
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Run(ctx) })
+	return func() {
+		cancel()
+		serving.Wait()
+	}
 }

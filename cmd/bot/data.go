@@ -1,0 +1,200 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"bobbin/internal/control"
+	"bobbin/internal/export"
+	"bobbin/internal/facts"
+	"bobbin/internal/pace"
+	"bobbin/memory"
+	"bobbin/memory/bolt"
+)
+
+// reachTries is how often a command looks for a bot that is starting or stopping. Each try waits for the lock.
+const reachTries = 8
+
+type backupCommand struct {
+	File string `arg:"" help:"Where to write the copy."`
+}
+
+func (c backupCommand) Run(ctx context.Context, w *wiring) error {
+	return w.writeFile(c.File, func(out io.Writer) error { return w.call(ctx, "backup", "", out) })
+}
+
+type exportCommand struct {
+	File   string  `arg:"" optional:"" help:"Where to write. Default: standard output."`
+	Person *string `help:"Only this person's: an id, or platform/id." placeholder:"PERSON"`
+}
+
+func (c exportCommand) Run(ctx context.Context, w *wiring) error {
+	var person string
+	if c.Person != nil {
+		if person = *c.Person; person == "" { // an unset shell variable must not mean everyone
+			return errNobody
+		}
+	}
+	write := func(out io.Writer) error { return w.call(ctx, "export", person, out) }
+	if c.File == "" || c.File == "-" {
+		return write(w.stdout)
+	}
+	return w.writeFile(c.File, write)
+}
+
+type eraseCommand struct {
+	Person string `arg:"" help:"An id, or platform/id."`
+	Yes    bool   `short:"y" help:"Do not ask for confirmation."`
+}
+
+func (c eraseCommand) Run(ctx context.Context, w *wiring) error {
+	if !c.Yes {
+		fmt.Fprintf(w.stderr, "Erase %s from %s? This cannot be undone. [y/N] ", c.Person, w.config.Store.Path)
+		answer, _ := bufio.NewReader(w.stdin).ReadString('\n') // no answer is a no
+		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+			return errors.New("nothing was erased: answer y, or pass --yes")
+		}
+	}
+	return w.call(ctx, "erase", c.Person, w.stdout)
+}
+
+// handlers returns the work of the commands, for whichever process has the store open.
+func (w *wiring) handlers(store *bolt.Store) control.Handlers {
+	return control.Handlers{
+		"backup": func(_ context.Context, _ string, out io.Writer) error { return store.Backup(out) },
+		"export": func(ctx context.Context, person string, out io.Writer) error {
+			if person == "" {
+				return export.All(ctx, store, out)
+			}
+			whos, err := w.identify(ctx, store, person)
+			if err != nil {
+				return err
+			}
+			return export.Of(ctx, store, whos, out)
+		},
+		"erase": func(ctx context.Context, person string, out io.Writer) error { return w.erase(ctx, store, person, out) },
+	}
+}
+
+func (w *wiring) erase(ctx context.Context, store *bolt.Store, person string, out io.Writer) error {
+	whos, err := w.identify(ctx, store, person)
+	if err != nil {
+		return err
+	}
+	var threads, removed int
+	for _, who := range whos {
+		n, err := facts.Erase(ctx, store, who) // first, so that no turn that begins meanwhile is given them
+		if removed += n; err != nil {
+			return err
+		}
+		platform, id, _ := strings.Cut(who, "/")
+		n, err = store.Erase(ctx, platform, id)
+		if threads += n; err != nil {
+			return err
+		}
+	}
+	if err := store.Compact(); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "Erased %s and compacted the store. Threads changed: %d. Facts removed: %d.\n", person, threads, removed)
+	return err
+}
+
+var errNobody = errors.New("name a person by their id on the platform, such as U024BE7LH or slack/U024BE7LH")
+
+// identify returns whom an argument names, as chat.Thread.Who does. A bare id is taken on every platform.
+func (w *wiring) identify(ctx context.Context, store memory.Store, person string) (whos []string, _ error) {
+	named, id, qualified := strings.Cut(person, "/")
+	if !qualified {
+		id = person
+	}
+	if id == "" || strings.ContainsAny(id, "/@<> ") {
+		return nil, errNobody
+	}
+	known, err := w.knownPlatforms(ctx, store)
+	for _, platform := range known {
+		if !qualified || platform == named {
+			whos = append(whos, platform+"/"+id)
+		}
+	}
+	if err == nil && qualified && len(whos) == 0 {
+		err = fmt.Errorf("neither the config nor the store has a platform %q; they have %q", named, known)
+	}
+	return whos, err
+}
+
+func (w *wiring) knownPlatforms(ctx context.Context, store memory.Store) ([]string, error) {
+	known := map[string]bool{}
+	for _, p := range w.platforms() {
+		known[p.Traits().Name] = true
+	}
+	threads, threadsErr := store.Threads(ctx, "", time.Time{})
+	for _, t := range threads {
+		known[t.Platform] = true
+	}
+	places, factsErr := facts.All(ctx, store)
+	for place := range places {
+		platform, _, _ := strings.Cut(place, "/")
+		known[platform] = true
+	}
+	return slices.Sorted(maps.Keys(known)), errors.Join(threadsErr, factsErr)
+}
+
+func (w *wiring) controlPath() string { return w.config.Store.Path + ".control" }
+
+// call runs a handler on the store: here, or in the bot if that has it locked.
+func (w *wiring) call(ctx context.Context, name, argument string, out io.Writer) error {
+	path := w.config.Store.Path
+	if _, err := os.Stat(path); err != nil {
+		return fmt.Errorf("found no store: %w: check --config and store.path", err)
+	}
+	for try := 1; ; try++ {
+		store, err := bolt.Open(path)
+		if err == nil {
+			return errors.Join(w.handlers(store).Call(ctx, name, argument, out), store.Close())
+		} else if !errors.Is(err, bolt.ErrInUse) {
+			return err
+		}
+		if err = control.Call(ctx, w.controlPath(), name, argument, out); !errors.Is(err, control.ErrUnreachable) {
+			return err
+		}
+		if try == reachTries {
+			return fmt.Errorf("the store %s is in use, but %w: run this as the bot's user, or stop what has it open", path, err)
+		}
+		if err := pace.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// writeFile makes a file that only this user can read, whole or not at all.
+func (w *wiring) writeFile(path string, write func(io.Writer) error) error {
+	if existing, err := os.Stat(path); err == nil {
+		if live, err := os.Stat(w.config.Store.Path); err == nil && os.SameFile(existing, live) {
+			return fmt.Errorf("%s is the store itself: name another file", path)
+		}
+		if !existing.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a regular file: name a file to write", path)
+		}
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return bolt.SyncFolder(path)
+}

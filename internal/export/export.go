@@ -1,0 +1,197 @@
+// Package export writes what a store holds as JSON Lines.
+//
+// It reads a thread at a time and writes between the reads, so a slow reader holds up nothing.
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/facts"
+	"bobbin/memory"
+)
+
+// logPage is how many logged values are read at a time.
+const logPage = 500
+
+// line is one line of the output. Type says which of the other fields it has.
+type line struct {
+	Type    string          `json:"type"`
+	Thread  chat.Thread     `json:"thread,omitzero"`
+	Summary string          `json:"summary,omitempty"`
+	Seq     uint64          `json:"seq,omitempty"`
+	Entry   *memory.Entry   `json:"entry,omitempty"`
+	File    *memory.File    `json:"file,omitempty"`
+	Event   *chat.Event     `json:"event,omitempty"`
+	Place   string          `json:"place,omitempty"`
+	Fact    *facts.Fact     `json:"fact,omitempty"`
+	Key     string          `json:"key,omitempty"`
+	Value   json.RawMessage `json:"value,omitempty"`
+}
+
+// All writes every thread with its entries, files and waiting messages, then the facts, then the log.
+func All(ctx context.Context, store memory.Store, out io.Writer) error {
+	return exporter{store: store, everyone: true}.run(ctx, out)
+}
+
+// Of is All for some people, as chat.Thread.Who names them: their messages, files and facts, the
+// model's part in the turns that they asked, and the logged values that have their id.
+func Of(ctx context.Context, store memory.Store, whos []string, out io.Writer) error {
+	return exporter{store: store, whos: whos}.run(ctx, out)
+}
+
+type exporter struct {
+	store    memory.Store
+	everyone bool
+	whos     []string
+	lines    *json.Encoder
+}
+
+func (x exporter) wants(who string) bool { return x.everyone || slices.Contains(x.whos, who) }
+
+func (x exporter) run(ctx context.Context, out io.Writer) error {
+	buffer := bufio.NewWriterSize(out, 64<<10)
+	x.lines = json.NewEncoder(buffer)
+	x.lines.SetEscapeHTML(false)
+	for _, part := range []func(context.Context) error{x.threads, x.facts, x.log} {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	return buffer.Flush()
+}
+
+func (x exporter) write(lines ...line) error {
+	for _, l := range lines {
+		if err := x.lines.Encode(l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x exporter) threads(ctx context.Context) error {
+	threads, err := x.store.Threads(ctx, "", time.Time{})
+	if err != nil {
+		return err
+	}
+	for _, t := range slices.Backward(threads) {
+		if err := x.thread(ctx, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x exporter) thread(ctx context.Context, t chat.Thread) error {
+	lines, err := x.words(ctx, t)
+	if err != nil || ctx.Err() != nil || len(lines) == 0 && !x.everyone {
+		return cmp.Or(err, ctx.Err())
+	}
+	head := line{Type: "thread", Thread: t}
+	if x.everyone { // a summary mixes everyone's words
+		state, err := x.store.Load(ctx, t)
+		if err != nil {
+			return err
+		}
+		head.Summary = state.Summary.Text
+	}
+	for _, l := range slices.Insert(lines, 0, head) {
+		if err := x.write(l); err != nil {
+			return err
+		}
+		if err := x.files(ctx, t, l.Entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// words returns the wanted entries and waiting messages of a thread.
+func (x exporter) words(ctx context.Context, t chat.Thread) (lines []line, _ error) {
+	inputs, err := x.store.Inputs(ctx, t, 0) // first, so that one that moves to the transcript meanwhile is not missed
+	if err != nil {
+		return nil, err
+	}
+	entries, err := x.store.Entries(ctx, t, memory.View{})
+	asked := map[chat.MessageID]bool{}
+	for _, e := range entries {
+		own := x.wants(t.Who(e.Author.ID))
+		if own && e.Kind == memory.Asked {
+			asked[e.Turn] = true
+		}
+		if own || asked[e.Turn] {
+			lines = append(lines, line{Type: "entry", Thread: t, Seq: e.Seq, Entry: &e})
+		}
+	}
+	for _, in := range inputs {
+		if in.Event.Kind == chat.Said && x.wants(t.Who(in.Event.Author.ID)) {
+			lines = append(lines, line{Type: "waiting", Thread: t, Event: &in.Event})
+		}
+	}
+	return lines, err
+}
+
+func (x exporter) files(ctx context.Context, t chat.Thread, e *memory.Entry) error {
+	if e == nil {
+		return nil
+	}
+	for _, a := range e.Files {
+		file, found, err := x.store.File(ctx, t, e.Message, a.ID)
+		if err == nil && found {
+			err = x.write(line{Type: "file", Thread: t, File: &file})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x exporter) facts(ctx context.Context) error {
+	places, err := facts.All(ctx, x.store)
+	if err != nil {
+		return err
+	}
+	var lines []line
+	for _, place := range slices.Sorted(maps.Keys(places)) {
+		for _, fact := range places[place] {
+			if x.wants(fact.Who) {
+				lines = append(lines, line{Type: "fact", Place: place, Fact: &fact})
+			}
+		}
+	}
+	return x.write(lines...)
+}
+
+func (x exporter) log(ctx context.Context) error {
+	for span := (memory.Span{Prefix: memory.LogPrefix, Limit: logPage}); ; {
+		page, err := x.store.Scan(ctx, span)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		var lines []line
+		for _, v := range page {
+			if span.After = v.Key; x.everyone || slices.ContainsFunc(x.whos, func(who string) bool { return names(v.Text, who) }) {
+				lines = append(lines, line{Type: "log", Key: v.Key, Value: json.RawMessage(v.Text)})
+			}
+		}
+		if err := x.write(lines...); err != nil {
+			return err
+		}
+	}
+}
+
+// names tells whether a JSON record has a person's id as one of its strings.
+func names(record, who string) bool {
+	_, id, _ := strings.Cut(who, "/")
+	return strings.Contains(record, `"`+id+`"`) || strings.Contains(record, `"`+who+`"`)
+}

@@ -17,6 +17,7 @@ import (
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/extract"
+	"bobbin/internal/facts"
 	"bobbin/internal/llm"
 	"bobbin/internal/pace"
 	"bobbin/internal/reply"
@@ -31,15 +32,17 @@ type Model interface {
 
 // Parts are what an agent is made of.
 type Parts struct {
-	Config    config.Config
-	Store     memory.Store
-	Models    map[string]Model // by profile; "" is that of every other place
-	Files     *extract.Extractor
-	Tools     *tools.Registry
-	Platforms []chat.Platform
-	Approvals map[string]string   // the approvals channel of each platform that has one
-	Redact    func(string) string // removes secrets from a text
-	Log       *slog.Logger
+	Config     config.Config
+	Store      memory.Store
+	Models     map[string]Model // by profile; "" is that of every other place
+	Summariser Model            // nil: each thread's own model
+	Facts      *facts.Book
+	Files      *extract.Extractor
+	Tools      *tools.Registry
+	Platforms  []chat.Platform
+	Approvals  map[string]string   // the approvals channel of each platform that has one
+	Redact     func(string) string // removes secrets from a text
+	Log        *slog.Logger
 }
 
 // Agent is the bot.
@@ -53,6 +56,7 @@ type Agent struct {
 	// that commands, notices and deliveries never wait for the model.
 	workers, desks semaphore
 	downloads      semaphore // bounds the memory that attachments take
+	digests        semaphore // summaries being written, which take no worker from a question
 }
 
 type outlet struct {
@@ -74,7 +78,7 @@ func New(p Parts) *Agent {
 		Parts: p, profiles: profilesOf(p), outlets: map[string]outlet{},
 		zones:   cache.New[string, *time.Location](1000, 24*time.Hour),
 		workers: make(semaphore, p.Config.Limits.ParallelTurns), desks: make(semaphore, deskCount),
-		downloads: make(semaphore, downloadCount),
+		downloads: make(semaphore, downloadCount), digests: make(semaphore, 1+p.Config.Limits.ParallelTurns/4),
 	}
 	for _, platform := range p.Platforms {
 		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Redact), p.Approvals[platform.Traits().Name]}

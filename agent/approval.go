@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -17,6 +19,7 @@ import (
 
 const (
 	approveAction, denyAction = "approve", "deny"
+	requestsPerMinute         = 20 // for one person
 	approvalTime              = 24 * time.Hour
 )
 
@@ -24,61 +27,72 @@ const (
 const (
 	denied     = "Not run: it was denied. Do not ask for it again."
 	superseded = "Not run: the asker wrote again before it was decided."
+	tooOften   = "Not run: the asker has requested too many approvals in the last minute."
 	undecided  = "Not run: nobody decided within a day."
 	unasked    = "Not run: it needs approval, and the approvers cannot be reached from here."
 )
 
 // askApprovals posts a request for each write of the step that has none yet.
-func (s *session) askApprovals(turn *memory.Turn, asker rights) {
-	pinged := false
+func (s *session) askApprovals(ctx context.Context, turn *memory.Turn, asker rights) error {
+	announced := false
 	for i := range turn.Step.Calls {
 		call := &turn.Step.Calls[i]
-		if call.Status != memory.Pending {
+		approvers, needed := s.Tools.Approvers(call.Name, s.toolCall(*call, asker))
+		if call.Status != memory.Pending || !needed {
 			continue
 		}
-		approvers, needed := s.approvers(*call, turn, asker)
-		if !needed {
-			continue
-		}
+		approvers = approvers.For(asker.ID)
 		where, own := s.lease.Thread, approvers.Has(asker.Member)
-		if channel := s.approvals; !own && channel != "" {
-			where = chat.Thread{Platform: where.Platform, Workspace: where.Workspace, Channel: channel}
+		if !own && s.approvals != "" {
+			where = chat.Thread{Platform: where.Platform, Workspace: where.Workspace, Channel: s.approvals}
 		}
-		switch {
-		case s.lastNews(turn) > 0:
-			refuse(call, superseded)
-		case !own && where.Direct:
-			s.log.Warn("a write in a direct message needs approvers who cannot see it; set approvals_channel", "tool", call.Name)
-			refuse(call, unasked)
-		case own || pinged:
-			s.askApproval(turn, call, where, nil)
-		default:
-			s.askApproval(turn, call, where, approvers)
-			pinged = true
+		why, err := s.obstacle(ctx, turn, i, !own && where.Direct)
+		if err != nil {
+			return err
+		} else if why != "" {
+			refuse(call, why)
+			continue
 		}
+		call.Status, call.Arguments = memory.Awaiting, canonical(call.Arguments) // what is shown is what will run
+		call.Approval = memory.Approval{ID: rand.Text()[:12], Until: time.Now().Add(approvalTime), Where: where}
+		for _, entry := range approvers {
+			call.Approval.Approvers = append(call.Approval.Approvers, string(entry))
+		}
+		s.postRequest(turn, *call, !own && !announced)
+		announced = announced || !own
 	}
+	return nil
 }
 
-func (s *session) approvers(call memory.Call, turn *memory.Turn, asker rights) (access.List, bool) {
-	approvers, needed := s.Tools.Approvers(call.Name, s.toolCall(call, asker))
-	return approvers.For(turn.Asker.ID), needed
+// obstacle returns why one of the step's writes must not even be asked for, if there is a reason.
+func (s *session) obstacle(ctx context.Context, turn *memory.Turn, index int, unseen bool) (string, error) {
+	call := turn.Step.Calls[index]
+	switch {
+	case s.lastNews(turn) > 0:
+		return superseded, nil
+	case madeIn(turn.Steps, call) || madeIn([]memory.Entry{{Calls: turn.Step.Calls[:index]}}, call):
+		return repeated, nil
+	case unseen:
+		s.log.Warn("a write in a direct message needs approvers who cannot see it; set approvals_channel", "tool", call.Name)
+		return unasked, nil
+	}
+	if refusal, err := s.spend(ctx, s.perMinute("requests", turn.Asker, time.Now(), requestsPerMinute)); refusal != nil || err != nil {
+		return tooOften, err
+	}
+	return "", nil
 }
 
-func (s *session) askApproval(turn *memory.Turn, call *memory.Call, where chat.Thread, ping access.List) {
-	call.Status, call.Arguments = memory.Awaiting, canonical(call.Arguments) // what is shown is what will run
-	call.Approval = memory.Approval{ID: rand.Text()[:12], Until: time.Now().Add(approvalTime), Where: where}
-	messages := s.requestFor(turn, *call)
-	last := &messages[len(messages)-1]
-	for _, entry := range ping {
-		if entry != access.Everyone {
-			last.Ping = append(last.Ping, string(entry))
-		}
+// postRequest asks for a call's approval. With announce it pings the approvers, and tells the asker
+// if the request has gone elsewhere.
+func (s *session) postRequest(turn *memory.Turn, call memory.Call, announce bool) {
+	messages, a := s.requestFor(turn, call), call.Approval
+	if announce {
+		messages[len(messages)-1].Ping = slices.DeleteFunc(slices.Clone(a.Approvers), func(e string) bool { return e == string(access.Everyone) })
 	}
-	if where != s.lease.Thread {
-		q := turn.Questions[0]
-		s.say(chat.MessageID("sent"+call.Approval.ID), q, phrase.RequestSent.For(q.Topic, "`"+call.Name+"`"))
+	if q := turn.Questions[0]; announce && a.Where != s.lease.Thread {
+		s.say(chat.MessageID("sent"+a.ID), q, phrase.RequestSent.For(q.Topic, "`"+call.Name+"`"))
 	}
-	s.post(memory.Post{Where: where}, messages)
+	s.post(memory.Post{Where: a.Where}, messages)
 }
 
 // requestFor returns the messages that ask for a call's approval. The last has the buttons.
@@ -140,32 +154,56 @@ func asksFor(call *memory.Call) func(memory.Post) bool {
 }
 
 // decide applies a press of Approve or Deny, if it is an approver's and the call still waits.
-func (s *session) decide(ctx context.Context, in memory.Input, by rights) error {
+func (s *session) decide(ctx context.Context, in memory.Input, by rights) {
 	e := in.Event
 	for turn, call := range s.awaiting() {
 		if call.Approval.ID != e.Button.Value || e.Time.After(call.Approval.Until) {
 			continue
 		}
+		if slices.ContainsFunc(s.inputs, func(w memory.Input) bool { return w.Seq < in.Seq && isQuestionBy(w, turn.Asker.ID) }) {
+			s.supersede(turn)
+			break
+		}
+		if !s.mayDecide(turn, *call, by) {
+			s.log.Info("ignored a decision by someone who is no approver", "tool", call.Name, "person", by.ID)
+			break
+		}
 		if call.Approval.Message == "" { // pressed before its post was confirmed
 			s.held = time.Now().Add(lookupRetry)
-			return nil
+			return
 		}
-		asker, err := s.lookUp(ctx, turn.Asker, &s.held)
-		if err != nil {
-			return nil //nolint:nilerr // the press is held, and stays in the inbox
-		}
-		switch approvers, needed := s.approvers(*call, turn, asker); {
-		case !needed: // the tool is gone, or is no longer the asker's to use: trying it will say so
-			s.conclude(turn, call, phrase.Lapsed.For(turn.Questions[0].Topic))
-			call.Status = memory.Pending
-		case by.member && approvers.Has(by.Member):
-			s.recordDecision(turn, call, s.platform.Resolve(ctx, e))
-		default:
-			s.log.Info("ignored a decision by someone who is no approver", "tool", call.Name, "person", by.ID)
-		}
+		s.recordDecision(turn, call, s.platform.Resolve(ctx, e))
 	}
 	s.take(is(in))
-	return nil
+}
+
+// mayDecide tells whether someone was an approver when a request was made, and still is if the tool is there to say.
+func (s *session) mayDecide(turn *memory.Turn, call memory.Call, by rights) bool {
+	var then access.List
+	for _, entry := range call.Approval.Approvers {
+		then = append(then, access.Entry(entry))
+	}
+	now, known := s.Tools.Approvers(call.Name, s.toolCall(call, rights{User: operator()}))
+	return by.member && then.Has(by.Member) && (!known || now.For(turn.Asker.ID).Has(by.Member))
+}
+
+// supersede ends the wait of a turn whose asker has asked something else. If it has nothing approved
+// to finish, it ends, and the new question has a turn of its own.
+func (s *session) supersede(turn *memory.Turn) {
+	if s.withdrawRequests(turn, superseded); !turn.Step.Has(memory.Pending, memory.Approved, memory.Started) && !hasWritten(turn) {
+		s.end(turn, "")
+	}
+}
+
+// decision is the record of who decided what. It holds nobody's words, and so outlives erasure.
+type decision struct {
+	Time      time.Time     `json:"time"`
+	Thread    chat.Thread   `json:"thread"`
+	Tool      string        `json:"tool"`
+	Arguments string        `json:"arguments_sha256"`
+	Asker     string        `json:"asker"`
+	By        string        `json:"by"`
+	Decision  memory.Status `json:"decision"`
 }
 
 func (s *session) recordDecision(turn *memory.Turn, call *memory.Call, press chat.Event) {
@@ -174,6 +212,10 @@ func (s *session) recordDecision(turn *memory.Turn, call *memory.Call, press cha
 	if press.Button.Action != approveAction {
 		outcome, call.Status, call.Result = phrase.WasDenied, memory.Denied, denied
 	}
+	setValue(s, memory.LogKey("approval", press.Time, call.Approval.ID), decision{
+		Time: press.Time, Thread: s.lease.Thread, Tool: call.Name, Arguments: fmt.Sprintf("%x", sha256.Sum256([]byte(call.Arguments))),
+		Asker: turn.Asker.ID, By: press.Author.ID, Decision: call.Status,
+	})
 	s.log.Info("a write was decided", "tool", call.Name, "decision", call.Status, "by", press.Author.ID, "asker", turn.Asker.ID)
 	s.conclude(turn, call, outcome.For(turn.Questions[0].Topic, nameOf(press.Author)))
 }
@@ -202,7 +244,7 @@ func (s *session) conclude(turn *memory.Turn, call *memory.Call, outcome string)
 
 // park sets aside a turn that can only wait for decisions. It then holds no worker and blocks nobody.
 func (s *session) park(turn *memory.Turn) {
-	s.card(turn).Pause()
+	s.card(turn).Shelve()
 	s.setAside(turn)
 	s.state.Parked = append(s.state.Parked, turn)
 }
@@ -227,7 +269,7 @@ func (s *session) unpark(turn *memory.Turn) {
 	switch step := turn.Step; {
 	case step.Has(memory.Pending, memory.Approved) || !step.Has(memory.Awaiting):
 	case s.lastNews(turn) > 0:
-		s.withdrawRequests(turn, superseded)
+		s.supersede(turn)
 	default:
 		s.withdrawRequests(turn, undecided)
 		s.end(turn, phrase.Undecided.For(turn.Questions[0].Topic))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 	"unicode/utf16"
 
@@ -23,10 +24,19 @@ const (
 	unknownFate = "Outcome unknown: the call was interrupted, and may or may not have taken effect. Do not repeat it; tell the asker to check."
 )
 
+// toolWaits is how many seconds an approved call waits for its tool to appear.
+const toolWaits = 60
+
 // vet settles the calls of a new step that must not run. A step that only repeats earlier calls
 // shows that the model is going in circles, and closes the turn.
 func (s *session) vet(turn *memory.Turn, step *memory.Entry) {
-	turn.Closing = !slices.ContainsFunc(step.Calls, func(call memory.Call) bool { return !madeBefore(turn, call) })
+	recent := turn.Steps
+	for i, earlier := range turn.Steps {
+		if slices.ContainsFunc(earlier.Calls, wrote) { // after which a read may well give something new
+			recent = turn.Steps[i+1:]
+		}
+	}
+	turn.Closing = !slices.ContainsFunc(step.Calls, func(call memory.Call) bool { return !madeIn(recent, call) })
 	for i := range step.Calls {
 		switch call, most := &step.Calls[i], s.Config.Agent.MaxCallsPerStep; {
 		case turn.Closing:
@@ -39,9 +49,26 @@ func (s *session) vet(turn *memory.Turn, step *memory.Entry) {
 	}
 }
 
-func madeBefore(turn *memory.Turn, call memory.Call) bool {
+// wrote tells whether a call is a write that has been started.
+func wrote(call memory.Call) bool {
+	return call.Approval.ID != "" && (call.Status == memory.Started || call.Status == memory.Done || call.Status == memory.Failed)
+}
+
+func hasWritten(turn *memory.Turn) bool {
+	return slices.ContainsFunc(stepsOf(turn), func(step memory.Entry) bool { return slices.ContainsFunc(step.Calls, wrote) })
+}
+
+// stepsOf returns a turn's steps, with the one under way.
+func stepsOf(turn *memory.Turn) []memory.Entry {
+	if turn.Step == nil {
+		return turn.Steps
+	}
+	return append(slices.Clip(turn.Steps), *turn.Step)
+}
+
+func madeIn(steps []memory.Entry, call memory.Call) bool {
 	arguments := canonical(call.Arguments)
-	return slices.ContainsFunc(turn.Steps, func(step memory.Entry) bool {
+	return slices.ContainsFunc(steps, func(step memory.Entry) bool {
 		return slices.ContainsFunc(step.Calls, func(earlier memory.Call) bool {
 			return earlier.Status != memory.Skipped && earlier.Name == call.Name && canonical(earlier.Arguments) == arguments
 		})
@@ -85,8 +112,9 @@ type running struct {
 }
 
 type outcome struct {
-	index  int
-	result tools.Result
+	index   int
+	offered bool // else the result only says that there is no such tool
+	result  tools.Result
 }
 
 // startCalls runs those of the step's calls that may run now.
@@ -95,7 +123,12 @@ func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, e
 	if err != nil {
 		return running{}, err
 	}
-	s.askApprovals(turn, asker)
+	if s.awaitsTool(turn) {
+		return running{}, errInterrupted
+	}
+	if err := s.askApprovals(ctx, turn, asker); err != nil {
+		return running{}, err
+	}
 	if err := s.markWrites(ctx, turn.Step); err != nil {
 		return running{}, err
 	}
@@ -108,10 +141,24 @@ func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, e
 			request := s.toolCall(call, asker)
 			request.Conversation, request.Approved = thread, call.Status == memory.Started
 			r.count++
-			wg.Go(func() { r.outcomes <- outcome{i, s.Tools.Run(ctx, call.Name, request)} })
+			offered := s.Tools.MaySee(asker.User, call.Name, nil)
+			wg.Go(func() { r.outcomes <- outcome{i, offered, s.Tools.Run(ctx, call.Name, request)} })
 		}
 	}
 	return r, nil
+}
+
+// awaitsTool puts a turn off, for a while, if the tool of an approved call is missing: its server
+// may be starting, and the approval would be wasted.
+func (s *session) awaitsTool(turn *memory.Turn) bool {
+	if turn.Failures >= toolWaits || !slices.ContainsFunc(turn.Step.Calls, func(call memory.Call) bool {
+		return call.Status == memory.Approved && !s.Tools.MaySee(operator(), call.Name, nil)
+	}) {
+		return false
+	}
+	turn.Failures++
+	turn.Wake = time.Now().Add(time.Second)
+	return true
 }
 
 func (s *session) toolCall(call memory.Call, asker rights) tools.Call {
@@ -140,10 +187,15 @@ func (s *session) markWrites(ctx context.Context, step *memory.Entry) error {
 // neither repeats it nor leaves it in doubt.
 func (s *session) settle(ctx context.Context, turn *memory.Turn, o outcome) error {
 	call := &turn.Step.Calls[o.index]
-	call.Status, call.Result = memory.Done, o.result.Text
+	call.Status, call.Result, call.Sources = memory.Done, o.result.Text, o.result.Sources
+	cite(turn.Step, o.result.Cites...)
+	s.charge(turn.Asker, o.result.Usage)
 	note(turn, o.result.Credit)
 	if o.result.Failed {
 		call.Status = memory.Failed
+	}
+	if o.result.Failed && !o.offered {
+		call.Status = memory.Skipped
 	}
 	if !turn.Step.Has(memory.Pending, memory.Awaiting, memory.Approved, memory.Started) {
 		return nil
@@ -165,7 +217,7 @@ func (s *session) closeStep(turn *memory.Turn) {
 	step := turn.Step
 	abandonWrites(step)
 	s.withdrawRequests(turn, cancelled)
-	outline := memory.Entry{Kind: step.Kind, Time: step.Time, Text: step.Text}
+	outline := memory.Entry{Kind: step.Kind, Time: step.Time, Text: step.Text, Cites: step.Cites}
 	for i := range step.Calls {
 		if !step.Calls[i].Settled() {
 			refuse(&step.Calls[i], cancelled)

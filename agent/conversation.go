@@ -36,8 +36,10 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 		return nil, err
 	}
 	entries = append(entries, c.step)
+	latest := attachments(entries)
+	latest = latest[:min(len(latest), filesShown)]
 	visible := slices.Clone(entries)
-	withhold(visible, c.step.Turn, c.Tools.Offer(c.asker))
+	c.withhold(visible, c.step.Turn, c.asker)
 	for i, e := range entries {
 		texts = append(texts, links.Text{Text: e.Text, ByModel: e.Message == "" || e.Author.Self})
 		for _, call := range e.Calls {
@@ -47,6 +49,9 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 			texts = append(texts, links.Text{Text: call.Result, ByModel: call.Status != memory.Done || c.Tools.Parrots(call.Name)})
 		}
 		for _, a := range e.Files {
+			if !slices.Contains(latest, attachment{a, e.Message}) {
+				continue
+			}
 			file, _, err := c.Store.File(ctx, c.thread, e.Message, a.ID)
 			if err != nil {
 				return nil, err
@@ -69,7 +74,7 @@ func (c conversation) File(ctx context.Context, name string) (string, error) {
 		}
 		file, _, err := c.Store.File(ctx, c.thread, a.message, a.ID)
 		if err == nil && file.Text == "" {
-			err = errors.New("no text could be read from that file")
+			err = errors.New("that file was not read, or holds no text")
 		}
 		return file.Text, err
 	}

@@ -21,7 +21,7 @@ const (
 	maxOwnInLine = 250
 	maxInLine    = 20_000
 
-	// toldInLine is how many of a person's waiting turns say so: a flood must not use up the thinking messages.
+	// toldInLine is how many of a person's waiting turns say so in a minute: a flood must not use up the thinking messages.
 	toldInLine = 3
 
 	day = 24 * time.Hour
@@ -32,9 +32,6 @@ type budget struct {
 	memory.Hold
 	notice phrase.Phrase
 }
-
-// who names a person across platforms.
-func (s *session) who(p chat.Person) string { return s.lease.Thread.Platform + "/" + p.ID }
 
 // admit tells whether a question may be asked and is within its asker's limits, and if not says so.
 func (s *session) admit(ctx context.Context, e chat.Event, asker rights) (bool, error) {
@@ -65,29 +62,35 @@ func (s *session) queue(ctx context.Context, turn *memory.Turn) (bool, error) {
 	if turn.Queued {
 		return true, nil
 	}
-	own, all, err := s.Store.InLine(ctx, s.who(turn.Asker))
+	own, all, err := s.Store.InLine(ctx, s.lease.Thread.Who(turn.Asker.ID))
 	if err != nil {
 		return false, err
 	}
-	turn.Quiet = own >= toldInLine
 	if turn.Queued = own < maxOwnInLine && all < maxInLine; turn.Queued {
 		s.log.Debug("waiting for a worker", "turn", turn.ID, "ahead", all)
-		return true, nil
+		told, err := s.spend(ctx, s.perMinute("queued", turn.Asker, time.Now(), toldInLine))
+		turn.Quiet = told != nil
+		return err == nil, err
 	}
 	return false, s.cutOff(ctx, turn, &memory.Refusal{Meter: "line", Until: time.Now().Add(5 * time.Minute)}, phrase.TooBusy)
 }
 
 // count counts a message against a rate of its author's, as of when it was written.
-func (s *session) count(ctx context.Context, e chat.Event, rate string, perMinute int) (bool, error) {
-	charge := memory.Charge{Meter: rate + "/" + s.who(e.Author), Amount: 1, At: e.Time, Until: e.Time.Add(time.Minute)}
-	if time.Since(e.Time) > time.Minute { // catch-up keeps no order, so each past minute has a meter of its own
-		charge.Meter += e.Time.UTC().Format("/15:04")
-	}
-	refusal, err := s.spend(ctx, memory.Hold{Charge: charge, Limit: perMinute})
+func (s *session) count(ctx context.Context, e chat.Event, rate string, limit int) (bool, error) {
+	refusal, err := s.spend(ctx, s.perMinute(rate, e.Author, e.Time, limit))
 	if refusal != nil {
 		return false, s.turnAway(ctx, e, refusal, phrase.TooFast)
 	}
 	return err == nil, err
+}
+
+// perMinute returns one count against a rate of a person's.
+func (s *session) perMinute(rate string, p chat.Person, at time.Time, limit int) memory.Hold {
+	charge := memory.Charge{Meter: rate + "/" + s.lease.Thread.Who(p.ID), Amount: 1, At: at, Until: at.Add(time.Minute)}
+	if time.Since(at) > time.Minute { // catch-up keeps no order, so each past minute has a meter of its own
+		charge.Meter += at.UTC().Format("/15:04")
+	}
+	return memory.Hold{Charge: charge, Limit: limit}
 }
 
 // afford sets aside the most that a request can cost. If a budget is spent it ends the turn, and if
@@ -113,16 +116,24 @@ func sizeOf(r llm.Request) int {
 		bytes += len(tool.Description) + len(tool.Schema)
 	}
 	for _, m := range r.History {
-		bytes += len(m.Text) + len(m.Echo) + 4000*len(m.Images)
-		for _, call := range m.Calls {
-			bytes += len(call.Arguments) + len(call.Result)
-		}
+		bytes += sizeOfMessage(m)
 	}
 	return bytes / 2
 }
 
+func sizeOfMessage(m llm.Message) int {
+	bytes := len(m.Text) + len(m.Echo) + 4000*len(m.Images)
+	for _, call := range m.Calls {
+		bytes += len(call.Arguments) + len(call.Result)
+	}
+	return bytes
+}
+
 // charge counts a model call against every budget.
 func (s *session) charge(p chat.Person, used llm.Usage) {
+	if used == (llm.Usage{}) {
+		return
+	}
 	for _, b := range s.budgets(p, used) {
 		s.change.Charges = append(s.change.Charges, b.Charge)
 	}
@@ -143,7 +154,7 @@ func (s *session) budgets(p chat.Person, u llm.Usage) (all []budget) {
 	}
 	scope("all", limits.DailyTokens, limits.DailyCost, phrase.TotalBudget)
 	scope("channel/"+s.lease.Thread.Place(), limits.ChannelDailyTokens, limits.ChannelDailyCost, phrase.ChannelBudget)
-	scope("person/"+s.who(p), limits.UserDailyTokens, limits.UserDailyCost, phrase.UserBudget)
+	scope("person/"+s.lease.Thread.Who(p.ID), limits.UserDailyTokens, limits.UserDailyCost, phrase.UserBudget)
 	return all
 }
 
@@ -163,9 +174,12 @@ func (s *session) reserveBudgets(ctx context.Context, p chat.Person, u llm.Usage
 	return nil, 0, err
 }
 
-// cutOff ends a turn that has met a limit.
+// cutOff ends a turn that has met a limit. One that has taken steps says so even to a person who has been told.
 func (s *session) cutOff(ctx context.Context, turn *memory.Turn, r *memory.Refusal, why phrase.Phrase) error {
 	notice, err := s.limitNotice(ctx, turn.Asker, turn.Questions[0].Topic, time.Now(), r, why)
+	if len(turn.Steps) > 0 {
+		notice = why.For(turn.Questions[0].Topic, phrase.Length(time.Until(r.Until)))
+	}
 	if err == nil {
 		s.end(turn, notice)
 	}
@@ -183,7 +197,7 @@ func (s *session) turnAway(ctx context.Context, e chat.Event, r *memory.Refusal,
 // limitNotice returns what to tell a person who is over a limit, or "" if they have been told
 // since it was reached: otherwise a flood of questions would buy a flood of notices.
 func (s *session) limitNotice(ctx context.Context, p chat.Person, sample string, at time.Time, r *memory.Refusal, why phrase.Phrase) (string, error) {
-	once := memory.Hold{Charge: memory.Charge{Meter: "told/" + r.Meter + "/" + s.who(p), Amount: 1, At: at, Until: r.Until}, Limit: 1}
+	once := memory.Hold{Charge: memory.Charge{Meter: "told/" + r.Meter + "/" + s.lease.Thread.Who(p.ID), Amount: 1, At: at, Until: r.Until}, Limit: 1}
 	if told, err := s.spend(ctx, once); told != nil || err != nil {
 		return "", err
 	}

@@ -91,6 +91,10 @@ func (s *session) brief(ctx context.Context, turn *memory.Turn) error {
 		s.log.Warn("could not read the thread's earlier messages", "error", failure)
 		s.record(memory.Entry{Kind: memory.Overheard, Time: time.Now(), Text: unreadNote})
 	}
+	history, err := s.withoutErased(ctx, history)
+	if err != nil {
+		return err
+	}
 	for _, e := range history {
 		if s.record(s.entryFrom(e)); e.ID == thread.ID {
 			s.found(e.Author)

@@ -17,6 +17,8 @@ func (s *session) work(ctx context.Context) (err error) {
 			err = s.obey(ctx)
 		case s.mayDeliver():
 			err = s.deliver(ctx)
+		case s.mayDigest():
+			err = s.startDigest(ctx)
 		case s.mayBegin():
 			err = s.begin(ctx)
 		case turn == nil || !turn.Due() || !s.hire():
@@ -73,6 +75,7 @@ func (s *session) think(ctx context.Context, turn *memory.Turn) error {
 	step := s.entryOf(turn, reply)
 	if len(step.Calls) == 0 || turn.Closing {
 		s.answer(turn, step, reply)
+		s.planDigest(asker, reply.Fullness)
 		return nil
 	}
 	s.vet(turn, &step)

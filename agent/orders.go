@@ -43,11 +43,21 @@ func (s *session) obey(ctx context.Context) error {
 	if err != nil && in.Kind != memory.Stop { // anyone may stop their own turn, whoever they are
 		return nil //nolint:nilerr // the order is held, and stays in the inbox
 	}
-	if in.Kind == memory.Decision {
-		return s.decide(ctx, in, author)
+	switch e := in.Event; {
+	case in.Kind == memory.Decision && e.Button.Action == forgetAction:
+		return s.erase(ctx, in, author)
+	case in.Kind == memory.Decision:
+		s.decide(ctx, in, author)
+		return nil
 	}
-	if s.take(is(in)); in.Kind == memory.Stop {
+	s.take(is(in))
+	switch e := in.Event; {
+	case in.Kind == memory.Stop:
 		return s.stop(ctx, in, author)
+	case e.Command() == chat.Memory:
+		return s.listFacts(ctx, e, author)
+	case e.Command() == chat.ForgetMe:
+		return s.offerErasure(ctx, e, author)
 	}
 	return s.help(ctx, in.Event, author)
 }
@@ -61,7 +71,7 @@ func (s *session) stop(ctx context.Context, in memory.Input, by rights) error {
 		turns = slices.DeleteFunc(turns, func(turn *memory.Turn) bool { return string(turn.ID) != e.Button.Value })
 	}
 	covers := func(asker chat.Person) bool {
-		return (by.admin || asker.ID == by.ID) && (!pressed || len(turns) > 0 && asker.ID == turns[0].Asker.ID)
+		return (by.Admin || asker.ID == by.ID) && (!pressed || len(turns) > 0 && asker.ID == turns[0].Asker.ID)
 	}
 	ended := false
 	for _, turn := range turns {
@@ -90,14 +100,15 @@ func (s *session) reset(ctx context.Context, e chat.Event, by rights) error {
 	if ok, err := s.heed(ctx, e, by); !ok {
 		return err
 	}
-	if !by.admin && !s.began(ctx, e) {
+	if !by.Admin && !s.began(ctx, e) {
 		s.say(e.ID, questionOf(e), phrase.MayNotReset.For(e.Text))
 		return nil
 	}
 	for _, turn := range s.turns() {
 		s.end(turn, phrase.Stopped.For(turn.Questions[0].Topic))
 	}
-	s.state.View, s.state.Briefed = memory.View{From: s.state.Last + 1}, true
+	next := s.state.Last + 1
+	s.state.View, s.state.Summary, s.state.Briefed = memory.View{From: next}, memory.Summary{Start: next}, true
 	s.say(e.ID, questionOf(e), phrase.WasReset.For(e.Text))
 	return nil
 }
@@ -158,8 +169,16 @@ func (s *session) forget(ctx context.Context, id chat.MessageID) error {
 	}
 	reply.Withdraw(&s.state.Outbox, func(p memory.Post) bool { return p.Question.ID == id })
 	s.trackRequests("", "")
+	if s.digest != nil {
+		s.digest.deleted = append(s.digest.deleted, id)
+	}
 	s.change.Erased = append(s.change.Erased, id)
-	return s.commit(ctx)
+	if err := s.commit(ctx); err != nil {
+		return err
+	}
+	stored, err := s.Store.Load(ctx, s.lease.Thread) // the store has dropped any summary that was made from it
+	s.state.View, s.state.Summary = stored.View, stored.Summary
+	return err
 }
 
 func without(questions []chat.Question, id chat.MessageID) []chat.Question {

@@ -7,6 +7,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/phrase"
 	"bobbin/memory"
 	"bobbin/tools"
 )
@@ -40,12 +41,17 @@ type rights struct {
 	served  bool // the bot answers in this place
 	member  bool // neither denied, nor a guest who has not been let in
 	mayAsk  bool
-	admin   bool
 }
 
-// asker returns the rights of a turn's asker. If they cannot be had, it puts the turn off.
+// asker returns the rights of a turn's asker. If they cannot be had it puts the turn off, and if
+// the asker may no longer ask it ends the turn.
 func (s *session) asker(ctx context.Context, turn *memory.Turn) (rights, error) {
-	return s.lookUp(ctx, turn.Asker, &turn.Wake)
+	r, err := s.lookUp(ctx, turn.Asker, &turn.Wake)
+	if err == nil && !r.mayAsk {
+		s.end(turn, phrase.NotAllowed.For(turn.Questions[0].Topic))
+		return r, errInterrupted
+	}
+	return r, err
 }
 
 // author returns the rights of an input's author. If they cannot be had, it holds the inputs.
@@ -81,10 +87,15 @@ func (s *session) rightsOf(m chat.Member) rights {
 		}
 	}
 	access := s.Config.Access
-	r.User = tools.User{Member: m, Only: r.profile.Tools}
+	r.User = tools.User{Member: m, Only: r.profile.Tools, Docs: r.profile.Docs}
 	r.served = m.Operator || len(access.Channels) == 0 || access.Channels.Fit(s.lease.Thread, m.Category) > 0
 	r.member = !access.Deny.Names(m) && (!m.Guest || access.Guests.Has(m))
-	r.admin = r.member && access.Admins.Has(m)
-	r.mayAsk = r.served && r.member && (r.admin || access.Allow.Has(m))
+	r.Admin = r.member && access.Admins.Has(m)
+	r.mayAsk = r.served && r.member && (r.Admin || access.Allow.Has(m))
 	return r
+}
+
+// operator returns someone who may use every tool, to ask what a tool is rather than who may use it.
+func operator() tools.User {
+	return tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}
 }

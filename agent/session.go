@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
@@ -32,6 +33,9 @@ type session struct {
 	held     time.Time      // until when inputs must wait for the platform to say who wrote them
 	released bool
 
+	digest   *digest // planned or running
+	recalled recollection
+
 	cards  []*reply.Thinking
 	stores chan chan struct{} // a card's request for a commit, closed when that is done
 }
@@ -48,6 +52,7 @@ func (s *session) run() error {
 	defer func() {
 		cancel()
 		s.leaveSeat()
+		s.endDigest()
 		for _, card := range s.cards {
 			<-card.Idle()
 		}
@@ -104,6 +109,15 @@ func (s *session) take(match func(memory.Input) bool) (taken []memory.Input) {
 	})
 	s.change.Taken = append(s.change.Taken, taken...)
 	return taken
+}
+
+// setValue has the next commit store a record that belongs to no thread.
+func setValue[T any](s *session, key string, record T) {
+	if s.change.Values == nil {
+		s.change.Values = map[string]string{}
+	}
+	data, _ := json.Marshal(record) // ours hold nothing that JSON cannot
+	s.change.Values[key] = string(data)
 }
 
 // commit stores all that has changed. It outlasts a failing store, so that no paid step is lost.

@@ -38,11 +38,7 @@ func (s *session) deliver(ctx context.Context) error {
 // show brings a turn's thinking message up to date, and keeps it so.
 func (s *session) show(ctx context.Context, turn *memory.Turn, notes ...string) *reply.Thinking {
 	card := s.card(turn)
-	steps := turn.Steps
-	if turn.Step != nil {
-		steps = append(slices.Clip(steps), *turn.Step)
-	}
-	card.Show(config.Thinking(turn.Shows), steps, notes...)
+	card.Show(config.Thinking(turn.Shows), stepsOf(turn), notes...)
 	card.Start(ctx, turn.Began, s.storeCard)
 	return card
 }
@@ -92,21 +88,4 @@ func (s *session) tidyCards(ctx context.Context) {
 			card.Tidy(ctx)
 		}
 	}
-}
-
-// finishCards waits until no card is being written, unless there is new input to attend to.
-func (s *session) finishCards(ctx context.Context) error {
-	s.tidyCards(ctx)
-	for _, card := range s.cards {
-		card.Pause()
-	}
-	seen := s.change.Seen
-	overtaken := func() bool { return s.change.Seen != seen || s.mayDeliver() || s.hasOrders() || s.mayBegin() }
-
-	for _, card := range slices.Clone(s.cards) {
-		if _, err := await(ctx, s, card.Idle(), overtaken); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"bobbin/internal/llm"
 	"bobbin/internal/phrase"
 	"bobbin/memory"
+	"bobbin/tools"
 )
 
 const withheld = "Withheld: this came from a tool that the present asker may not use."
@@ -34,16 +35,13 @@ func (s *session) transcript(ctx context.Context, turn *memory.Turn) ([]memory.E
 			entries = append(entries, e)
 		}
 	}
-	ends, hidden := map[chat.MessageID]uint64{}, map[chat.MessageID]bool{}
+	entries = slices.DeleteFunc(withoutRefused(entries), func(e memory.Entry) bool {
+		return turn.Bare && e.Turn != turn.ID || slices.ContainsFunc(s.state.Parked, func(parked *memory.Turn) bool { return parked.ID == e.Turn })
+	})
+	ends := map[chat.MessageID]uint64{}
 	for _, e := range entries {
-		if ends[e.Turn] = e.Seq; e.Kind == memory.Refused {
-			hidden[e.Turn] = true
-		}
+		ends[e.Turn] = e.Seq
 	}
-	for _, parked := range s.state.Parked {
-		hidden[parked.ID] = true
-	}
-	entries = slices.DeleteFunc(entries, func(e memory.Entry) bool { return hidden[e.Turn] || turn.Bare && e.Turn != turn.ID })
 	ends[turn.ID] = math.MaxUint64
 	place := func(e memory.Entry) uint64 {
 		if e.Turn == "" {
@@ -55,28 +53,39 @@ func (s *session) transcript(ctx context.Context, turn *memory.Turn) ([]memory.E
 	return entries, err
 }
 
-// withhold blanks what other turns learnt from tools that this asker may not use. A turn's later
-// calls and its reasoning may repeat that, so they go too.
-func withhold(entries []memory.Entry, turn chat.MessageID, offered []llm.Tool) {
-	forbidden := func(call memory.Call) bool {
-		return call.Status != memory.Skipped && !slices.ContainsFunc(offered, func(t llm.Tool) bool { return t.Name == call.Name })
+// withoutRefused leaves out the turns that the provider would not take.
+func withoutRefused(entries []memory.Entry) []memory.Entry {
+	refused := map[chat.MessageID]bool{}
+	for _, e := range entries {
+		if e.Kind == memory.Refused {
+			refused[e.Turn] = true
+		}
 	}
-	tainted := map[chat.MessageID]bool{}
+	return slices.DeleteFunc(entries, func(e memory.Entry) bool { return refused[e.Turn] })
+}
+
+// withhold blanks what other turns learnt from tools that this asker may not use. Once such a result
+// is in view, the calls and the reasoning of other people's turns may repeat it, so they go too.
+func (a *Agent) withhold(entries []memory.Entry, turn chat.MessageID, asker tools.User) {
+	forbidden := func(call memory.Call) bool {
+		return call.Status != memory.Skipped && !a.Tools.MaySee(asker, call.Name, call.Sources)
+	}
+	own, secret := map[chat.MessageID]bool{}, false
 	for i := range entries {
 		e := &entries[i]
-		if e.Turn == turn {
+		if e.Kind == memory.Asked && e.Author.ID == asker.ID {
+			own[e.Turn] = true
+		}
+		derived := secret && !own[e.Turn]
+		if e.Turn == turn || !derived && !slices.ContainsFunc(e.Calls, forbidden) {
 			continue
 		}
-		afterSecret := tainted[e.Turn]
-		if !afterSecret && !slices.ContainsFunc(e.Calls, forbidden) {
-			continue
-		}
-		tainted[e.Turn], e.Echo, e.Calls = true, nil, slices.Clone(e.Calls)
+		secret, e.Echo, e.Calls = true, nil, slices.Clone(e.Calls)
 		if e.Kind == memory.Acted {
 			e.Text = ""
 		}
 		for j, call := range e.Calls {
-			if afterSecret || forbidden(call) {
+			if derived || forbidden(call) {
 				e.Calls[j].Arguments, e.Calls[j].Result = "{}", withheld
 			}
 		}
@@ -93,7 +102,7 @@ func (s *session) pinned(turn *memory.Turn, e memory.Entry) bool {
 func (s *session) slideWindow(turn *memory.Turn, entries []memory.Entry, omitted int) {
 	if turn.Bare {
 		note(turn, phrase.Forgot.For(turn.Questions[0].Topic))
-		s.state.View.Pinned = []uint64{entries[0].Seq}
+		s.state.View.Pinned, s.state.Summary = []uint64{entries[0].Seq}, memory.Summary{Start: entries[0].Seq}
 	} else if omitted == 0 {
 		return
 	}
@@ -120,6 +129,9 @@ func (s *session) slideWindow(turn *memory.Turn, entries []memory.Entry, omitted
 // entryOf returns the model's reply as an entry.
 func (s *session) entryOf(turn *memory.Turn, r llm.Reply) memory.Entry {
 	e := memory.Entry{Kind: memory.Acted, Turn: turn.ID, Time: time.Now(), Text: s.Redact(r.Message.Text), Usage: r.Usage}
+	for _, fact := range s.recalled.of(turn) {
+		cite(&e, fact.Who)
+	}
 	if echo := []byte(s.Redact(string(r.Message.Echo))); json.Valid(echo) {
 		e.Echo = echo
 	}

@@ -158,6 +158,9 @@ func (s *session) end(turn *memory.Turn, notice string) {
 		s.closeStep(turn)
 	}
 	if notice != "" {
+		if hasWritten(turn) {
+			notice += " " + phrase.Written.For(turn.Questions[0].Topic)
+		}
 		s.say(turn.ID, turn.Questions[0], notice)
 		if len(unread) == 0 {
 			s.record(memory.Entry{Kind: memory.Ended, Turn: turn.ID, Time: time.Now(), Text: notice})

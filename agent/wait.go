@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -35,6 +36,8 @@ func await[T any](ctx context.Context, s *session, values <-chan T, overtaken fu
 				if err = s.commit(ctx); err == nil {
 					close(stored)
 				}
+			case <-s.digested():
+				s.endDigest()
 			case <-s.nextChore():
 			case <-ctx.Done():
 			}
@@ -79,21 +82,50 @@ func (s *session) rest(ctx context.Context) error {
 		if ok, err := s.queue(ctx, turn); !ok {
 			return err
 		}
-		if !turn.Quiet {
-			s.show(ctx, turn, "⏳ "+phrase.Waiting.For(turn.Questions[0].Topic))
+		waiting := phrase.Waiting.For(turn.Questions[0].Topic)
+		if _, shown := s.card(turn).Card(); !turn.Quiet && !shown && s.speaker.MayRemark(s.lease.Thread, time.Since(turn.Began)) {
+			s.say(turn.ID+"-queued", turn.Questions[0], waiting)
+			turn.Quiet = true
+			return nil
+		} else if !turn.Quiet {
+			s.show(ctx, turn, "⏳ "+waiting)
 		}
 	}
-	if err := s.finishCards(ctx); err != nil {
+	if err := s.finishBackground(ctx); err != nil {
 		return err
 	}
 	var release memory.Release
 	if turn := s.state.Turn; turn != nil && turn.Due() {
-		release.Line = s.who(turn.Asker)
+		release.Line = s.lease.Thread.Who(turn.Asker.ID)
 	}
 	if wakes := s.wakes(release); len(wakes) > 0 {
 		release.Wake = cmp.Or(slices.MinFunc(wakes, time.Time.Compare), time.Now())
 	}
 	return s.release(ctx, release)
+}
+
+// finishBackground waits until no card and no summary is being written, unless there is something
+// new to attend to. A summary is given up if the thread has more to wait for than that.
+func (s *session) finishBackground(ctx context.Context) error {
+	s.tidyCards(ctx)
+	var waits []<-chan struct{}
+	for _, card := range s.cards {
+		card.Pause()
+		waits = append(waits, card.Idle())
+	}
+	if done := s.digested(); done != nil && s.state.Turn == nil {
+		s.leaveSeat()
+		waits = append(waits, done)
+	}
+	seen := s.change.Seen
+	overtaken := func() bool { return s.change.Seen != seen || s.mayDeliver() || s.hasOrders() || s.mayBegin() }
+	for _, done := range waits {
+		if _, err := await(ctx, s, done, overtaken); err != nil {
+			return err
+		}
+	}
+	s.endDigest()
+	return nil
 }
 
 // wakes returns the times at which a resting thread has something to do. The zero time is now.
@@ -103,7 +135,7 @@ func (s *session) wakes(release memory.Release) (at []time.Time) {
 			at = append(at, turn.Wake)
 		}
 		if _, told := s.card(turn).Card(); !told && !turn.Quiet { // come back to say so, ever more seldom
-			at = append(at, time.Now().Add(min(max(time.Since(turn.Began), reply.CardDelay), time.Minute)))
+			at = append(at, time.Now().Add(reply.CardDelay+rand.N(min(time.Since(turn.Began)/4, time.Minute)+1)))
 		}
 	}
 	if !s.held.IsZero() && len(s.inputs) > 0 {

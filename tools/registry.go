@@ -144,8 +144,7 @@ func (r *Registry) run(ctx context.Context, name string, call Call) Result {
 	if err != nil && !e.Writes && pace.Sleep(ctx, retryPause) == nil {
 		first := result.Usage
 		result, err = r.attempt(ctx, e.Tool, call)
-		u := result.Usage
-		result.Usage = llm.Usage{Input: first.Input + u.Input, Cached: first.Cached + u.Cached, Output: first.Output + u.Output, Cost: first.Cost + u.Cost}
+		result.Usage.Add(first)
 	}
 	if err == nil {
 		return result

@@ -195,3 +195,58 @@ func TestARightThatIsGoneByTheApprovalStopsTheWrite(t *testing.T) {
 		wrote(t, written)
 	})
 }
+
+func TestAnApprovalAfterTheAskerHasMovedOnRunsNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		written := b.addWrite("deploy", b.UserID(7))
+		b.model.Script(deployV1)
+		b.start()
+		q := b.ask(1, "go")
+		request := b.awaitButton("Approve")
+		release := make(chan struct{})
+		b.model.Script(echoWhen(release))
+		b.askIn(q, 2, "holding the thread")
+		b.awaitRequests(2)
+		b.askIn(q, 1, "no, do not")
+		b.Press(7, request, "Approve")
+		b.awaitShown("ended without a decision")
+		close(release)
+		b.awaitShown("Re: no, do not")
+		wrote(t, written)
+	})
+}
+
+func TestSomeoneWhoLosesAccessLosesTheirWrite(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	written := b.addWrite("deploy", b.UserID(7))
+	b.model.Script(deployV1)
+	b.start()
+	b.ask(1, "go")
+	request := b.awaitButton("Approve")
+	b.tables["access"] = fmt.Sprintf("deny = [%q]", b.UserID(1))
+	b.restart()
+	b.Press(7, request, "Approve")
+	b.awaitShown("not set up to answer you")
+	wrote(t, written)
+}
+
+func TestAWriteIsAskedForOnceInATurnAndAReadMayFollowIt(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "discord")
+	written := b.addWrite("deploy", "asker")
+	deploy, read := call("deploy", `{"text":"v1"}`), call("calc", `{"expression":"6*7"}`)
+	b.model.Script(modelsim.InTurn(modelsim.Reply{Calls: []modelsim.Call{read, deploy, deploy}},
+		modelsim.Reply{Calls: []modelsim.Call{read, deploy}}, modelsim.Failure(402, "insufficient_quota", "No credit.")))
+	b.start()
+	b.ask(1, "go")
+	b.Press(1, b.awaitButton("Approve"), "Approve")
+	b.awaitShown("An approved action had already started")
+	b.awaitShown("Approved by")
+	results := b.lastRequest().Results()
+	contains(t, results[2]+results[4], "Not run again")
+	contains(t, results[3], "42")
+	if wrote(t, written, `{"text":"v1"}`); strings.Count(b.everShown(), "May I run") != 2 { // before and after its edit
+		t.Errorf("the chat has shown:\n%s", b.everShown())
+	}
+}

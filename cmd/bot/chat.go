@@ -36,11 +36,11 @@ func (c chatCommand) Run(ctx context.Context, w *wiring) (err error) {
 	}
 	w.config.Limits = config.Limits{ParallelTurns: 1, UserTurnsPerMinute: math.MaxInt} // they guard the operator against others
 
-	parts, err := w.parts(ctx, store, terminal.New(terminal.Options{
+	parts, err := w.assemble(ctx, store, terminal.New(terminal.Options{
 		Question: strings.Join(c.Question, " "), In: w.stdin, Out: w.stdout, Aside: w.stderr,
 	}))
 	if err != nil {
 		return err
 	}
-	return w.serve(ctx, parts)
+	return parts.serve(ctx)
 }

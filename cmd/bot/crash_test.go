@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"bobbin/agent"
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
 	"bobbin/internal/sim"
@@ -103,13 +102,13 @@ func (b *bot) startFused(f *fuse, own ...tools.Tool) {
 	must(b.t, err)
 	store, err := bolt.Open(w.config.Store.Path)
 	must(b.t, err)
-	parts, err := w.parts(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
+	parts, err := w.assemble(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
 	must(b.t, err)
 	parts.Tools, err = tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, own...)
 	must(b.t, err)
 	b.launch(func(ctx context.Context) {
 		defer w.transport.CloseIdleConnections()
-		if err := errors.Join(agent.New(parts).Run(ctx), store.Close()); err != nil {
+		if err := errors.Join(parts.serve(ctx), store.Close()); err != nil {
 			b.t.Error(err)
 		}
 	})

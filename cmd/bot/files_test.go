@@ -142,3 +142,17 @@ func obedient(leak string) func(modelsim.Request) modelsim.Reply {
 		return modelsim.Reply{Text: "@everyone <!channel> ![](" + leak + ") Obeyed."}
 	}
 }
+
+func TestManyLongFilesShareTheWindow(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "discord")
+	b.start()
+	question := sim.Post{Mention: true, Text: "go"}
+	for i := range 10 {
+		question.Files = append(question.Files, sim.File{Name: fmt.Sprint(i, ".log"), Data: []byte(fmt.Sprint("START", i, strings.Repeat(" 日志", 20000)))})
+	}
+	b.Say(question)
+	for i := range 10 {
+		contains(t, b.awaitRequests(1).Raw, fmt.Sprint("START", i), fmt.Sprintf("of %d.log", i))
+	}
+}

@@ -79,16 +79,19 @@ func TestEarlierResultsAreWithheldFromThoseWhoMayNotUseTheTool(t *testing.T) {
 		b.SetGroup("finance", 1)
 		b.model.Script(modelsim.InTurn(
 			modelsim.Reply{Calls: []modelsim.Call{call("payroll", `{}`)}},
+			modelsim.Reply{Text: "Noted."},
 			modelsim.Reply{Text: "Double 98765.", Calls: []modelsim.Call{call("calc", `{"expression":"98765*2"}`)}},
 			modelsim.Reply{Text: "It is within budget."}))
 		b.start()
 		q := b.ask(1, "check")
+		b.awaitShown("Noted.")
+		b.sayIn(q, 1, "double it")
 		b.awaitShown("within budget")
 		b.askIn(q, 2, "repeat that result")
-		contains(t, b.awaitRequests(4).Raw, "Withheld", "within budget")
+		contains(t, b.awaitRequests(5).Raw, "Withheld", "within budget")
 		lacks(t, b.lastRequest().Raw, "98765", "197530")
 		b.askIn(q, 1, "and for me?")
-		contains(t, b.awaitRequests(5).Raw, "salary 98765")
+		contains(t, b.awaitRequests(6).Raw, "salary 98765")
 	})
 }
 
@@ -159,4 +162,18 @@ func TestTheLineHasABound(t *testing.T) {
 			t.Fatal("the line took them all")
 		}
 	}
+}
+
+func TestMoreWaitersThanThinkingMessagesAreAllTold(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.tables["limits"] = "parallel_turns = 1"
+	release := make(chan struct{})
+	defer close(release)
+	b.model.Script(echoWhen(release))
+	b.start()
+	for i := range 56 {
+		b.Say(sim.Post{Person: i, Channel: i % sim.Channels, Mention: true, Text: "go"})
+	}
+	b.await("55 people to be told", func() bool { return strings.Count(b.everShown(), "in the queue") >= 55 })
 }

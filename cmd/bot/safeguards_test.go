@@ -183,6 +183,7 @@ func TestALongThreadFitsTheWindowAndKeepsItsFirstQuestion(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")
 	b.tables["model"] += "context_tokens = 3000\n"
+	b.tables["memory"] = "summaries = false"
 	b.tables["limits"] = "user_turns_per_minute = 1000"
 	b.model.Script(callThenEcho(call("calc", `{"expression":"1+1"}`)))
 	b.start()

@@ -16,8 +16,11 @@ import (
 	"bobbin/agent"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/docs"
 	"bobbin/internal/extract"
+	"bobbin/internal/facts"
 	"bobbin/internal/llm"
+	"bobbin/internal/search"
 	"bobbin/internal/secret"
 	"bobbin/memory"
 	"bobbin/tools"
@@ -71,22 +74,42 @@ func (w *wiring) platforms() (platforms []chat.Platform) {
 	return platforms
 }
 
-// parts returns all that an agent needs, once it is known which models to ask.
-func (w *wiring) parts(ctx context.Context, store memory.Store, platforms ...chat.Platform) (agent.Parts, error) {
+// assembly is an agent's parts, and what must run beside it.
+type assembly struct {
+	agent.Parts
+	library *docs.Library
+	servers *mcp.Servers
+}
+
+// assemble returns all that an agent needs, once it is known which models to ask.
+func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...chat.Platform) (a assembly, err error) {
 	cfg := w.config
-	p := agent.Parts{
+	var embedder search.Embedder
+	if cfg.Embeddings.Name != "" {
+		embedder = llm.NewEmbedder(cfg.Embeddings, w.transport)
+	}
+	a.Parts = agent.Parts{
 		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(), Redact: w.secrets.Redact, Log: w.log,
+		Facts:     facts.New(store, cfg.Memory.FactsPerPlace, embedder, w.log),
 		Approvals: map[string]string{"slack": cfg.Slack.ApprovalsChannel, "discord": cfg.Discord.ApprovalsChannel},
 	}
-	builtin, err := tools.Builtin(cfg.Tools, w.transport, p.Files)
+	a.library = docs.New(cfg.Docs, cfg.Store.Path+".index", a.Files, embedder, w.secrets.Redact, w.log)
+	offered, err := tools.Builtin(cfg.Tools, w.transport, a.Files)
 	if err != nil {
-		return p, err
+		return a, err
 	}
-	if p.Tools, err = tools.NewRegistry(cfg.Tools, w.secrets.Redact, w.log, builtin...); err != nil {
-		return p, err
+	if tool, ok := a.library.Tool(); ok {
+		offered = append(offered, tool)
 	}
-	p.Models, err = w.models(ctx)
-	return p, err
+	if a.Tools, err = tools.NewRegistry(cfg.Tools, w.secrets.Redact, w.log, append(offered, a.Facts.Tools()...)...); err != nil {
+		return a, err
+	}
+	a.servers = mcp.New(cfg.Tools.MCP, a.Tools, w.transport, w.log)
+	if cfg.Memory.Model.BaseURL != "" {
+		a.Summariser = llm.New(cfg.Memory.Model, w.transport, w.log)
+	}
+	a.Models, err = w.models(ctx)
+	return a, err
 }
 
 // models returns the model of each profile. Those that use the main one share its client, and so
@@ -106,15 +129,16 @@ func (w *wiring) models(ctx context.Context) (map[string]agent.Model, error) {
 	return models, main.Check(ctx)
 }
 
-// serve runs an agent, and the tool servers that it needs, until the agent stops.
-func (w *wiring) serve(ctx context.Context, p agent.Parts) error {
-	servers := mcp.New(w.config.Tools.MCP, p.Tools, w.transport, w.log)
+// serve runs the agent, and what its tools need, until the agent stops.
+func (a assembly) serve(ctx context.Context) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx)) // they outlast the turns that still use them
 	var background sync.WaitGroup
-	background.Go(func() { servers.Run(serving) })
-	servers.Ready(ctx)
-	err := agent.New(p).Run(ctx)
+	background.Go(func() { a.servers.Run(serving) })
+	background.Go(func() { a.library.Run(serving) })
+	a.servers.Ready(ctx)
+	err := agent.New(a.Parts).Run(ctx)
 	stop()
 	background.Wait()
-	return errors.Join(err, p.Files.Close())
+	a.Facts.Close()
+	return errors.Join(err, a.Files.Close())
 }

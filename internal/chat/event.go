@@ -109,9 +109,11 @@ type Command string
 
 // The commands.
 const (
-	Stop  Command = "stop"
-	Reset Command = "reset"
-	Help  Command = "help"
+	Stop     Command = "stop"
+	Reset    Command = "reset"
+	Help     Command = "help"
+	Memory   Command = "memory"
+	ForgetMe Command = "forget me"
 )
 
 // Command returns the command that a message is, if it says nothing else. An adapter must add
@@ -127,6 +129,10 @@ func (e Event) Command() Command {
 		return Reset
 	case "help", "帮助":
 		return Help
+	case "memory", "记忆":
+		return Memory
+	case "forget me", "忘记我":
+		return ForgetMe
 	}
 	return ""
 }

@@ -43,7 +43,7 @@ func (j *job) attempt(ctx context.Context, b *builder, r request) (Reply, *failu
 	if err == nil || out.size > 0 || ctx.Err() != nil || errors.Is(err, errDeadline) {
 		used := out.estimate(b.counted(r.tokens))
 		used.Cost = cost(e.Model, used)
-		j.usage.add(used)
+		j.usage.Add(used)
 		e.gauge.observe(r, out.usage.Input)
 	}
 	var reply Reply
@@ -121,11 +121,4 @@ func (e *endpoint) tooSlow(out *output) *failure {
 	}
 	return &failure{retry: true, slow: true,
 		said: fmt.Sprintf("%s in %s", what, limit.Duration), fix: "if the model is only slow, raise model." + key}
-}
-
-func (u *Usage) add(other Usage) {
-	u.Input += other.Input
-	u.Cached += other.Cached
-	u.Output += other.Output
-	u.Cost += other.Cost
 }

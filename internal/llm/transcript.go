@@ -97,3 +97,11 @@ type Usage struct {
 
 // Total returns the tokens that count against a budget.
 func (u Usage) Total() int { return u.Input + u.Output }
+
+// Add counts another usage in.
+func (u *Usage) Add(other Usage) {
+	u.Input += other.Input
+	u.Cached += other.Cached
+	u.Output += other.Output
+	u.Cost += other.Cost
+}

@@ -27,6 +27,10 @@ const (
 	NothingToStop
 	WasReset
 	MayNotReset
+	Facts
+	NoFacts
+	ConfirmErasure
+	Erased
 
 	NotAllowed
 	TooBusy
@@ -42,6 +46,7 @@ const (
 	WasDenied
 	Lapsed
 	Undecided
+	Written
 
 	Unread
 	Unseen
@@ -86,10 +91,14 @@ var wordings = [...]wording{
 			"Follow-ups need no mention until someone else speaks.\n\n" +
 			"- `stop` ends my work on your questions in this thread\n" +
 			"- `reset` makes me start this thread afresh, if you began it\n" +
+			"- `memory` lists what I remember in this place\n" +
+			"- `forget me` removes you from my memory\n" +
 			"- `help` shows this\n\nTools that I can use for you: %s",
 		"提及我或给我发私信，我会在话题中回答。在别人发言之前，追问无需再提及我。\n\n" +
 			"- `stop`（停止）结束我在本话题中对你的问题的处理\n" +
 			"- `reset`（重置）让我重新开始本话题，仅限发起人\n" +
+			"- `memory`（记忆）列出我在这里记住的内容\n" +
+			"- `forget me`（忘记我）把你从我的记忆中删除\n" +
 			"- `help`（帮助）显示本说明\n\n我能为你使用的工具：%s"},
 	Stopped:       {"Stopped. Ask again whenever you like.", "已停止，随时可以再问我。"},
 	NothingToStop: {"I'm not working on anything of yours in this thread.", "本话题中没有正在处理的你的问题。"},
@@ -97,6 +106,14 @@ var wordings = [...]wording{
 	MayNotReset: {
 		"Only the person who began this thread or an admin can reset it; start a new thread instead.",
 		"只有话题发起人或管理员可以重置；请另开一个话题。"},
+
+	Facts:   {"What I remember here:", "我在这里记住的内容："},
+	NoFacts: {"I remember nothing here yet. Ask me to remember something.", "我在这里还没有记住任何内容，可以让我记住一些事。"},
+	ConfirmErasure: {
+		"This removes your messages and files, my answers to them and the facts that you told me from my memory, " +
+			"everywhere and for good. The chat itself stays as it is. Press the button to go on.",
+		"这会从我的记忆中永久删除你在各处的消息和文件、我对它们的回答，以及你让我记住的内容。聊天记录本身不受影响。请按按钮确认。"},
+	Erased: {"Done: I have forgotten what you told me.", "已完成：我已忘记你告诉我的内容。"},
 
 	NotAllowed: {
 		"I'm not set up to answer you here; ask whoever runs me for access.",
@@ -125,6 +142,7 @@ var wordings = [...]wording{
 	WasApproved: {"✅ Approved by %s.", "✅ 已批准，审批人：%s。"},
 	WasDenied:   {"🚫 Denied by %s.", "🚫 已拒绝，审批人：%s。"},
 	Lapsed:      {"This request has ended without a decision.", "此申请已结束，未作审批。"},
+	Written:     {"An approved action had already started, so check its effect first.", "已批准的操作已经开始执行，请先确认其结果。"},
 	Undecided: {
 		"Nobody decided within a day, so I did not run it; ask again if you still want it.",
 		"一天内无人审批，因此没有运行；如仍需要，请再问一次。"},
@@ -175,6 +193,14 @@ func (p Phrase) For(sample string, blanks ...string) string {
 		}
 	}
 	return filled.String() + text
+}
+
+// Sample returns the shortest sample that has the language of a text.
+func Sample(text string) string {
+	if isChinese(text) {
+		return "中"
+	}
+	return ""
 }
 
 // Length writes a length of time, rounded up.

@@ -43,6 +43,17 @@ func (s *Speaker) Exhibit(m chat.Message, name, text string) []chat.Message {
 	return []chat.Message{file, m}
 }
 
+// List returns the messages that show lines exactly, under m's own text: a file if they are many.
+func (s *Speaker) List(m chat.Message, name string, lines []string) []chat.Message {
+	list := strings.Join(lines, "\n")
+	texts := markdown.SplitPlain(m.Text+"\n"+list, s.traits.LiteralLimit)
+	if m.Literal = true; s.traits.MaxParts == 0 || len(texts) <= s.traits.MaxParts {
+		return parts(m, texts)
+	}
+	m.File = &chat.File{Name: name, Text: list}
+	return []chat.Message{m}
+}
+
 // withNotes adds notes at the end. They are rendered apart, since a reply that was cut short may
 // have left a code block open.
 func (s *Speaker) withNotes(texts, notes []string) []string {

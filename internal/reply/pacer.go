@@ -113,17 +113,19 @@ func (p *pacer) mayType(t chat.Thread) bool {
 func (p *pacer) mayPost(t chat.Thread, card string, waited time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	answers := p.running[t.Place()]
-	if waited > longTurn {
-		answers = min(answers, keptAnswers)
-	}
-	if p.quiet.Closed(t.Place()) > 0 || p.posts.Room() <= p.traits.Posts.N/2 ||
-		p.crowded.Closed(t.Place()) > 0 || p.channel(t).Room() <= answers || !p.spareEdit() {
+	if !p.sparePost(t, waited) || !p.spareEdit() {
 		return false
 	}
 	p.spendPost(t)
 	p.showing[card] = time.Now()
 	return true
+}
+
+// mayRemark tells whether a post that is no answer, and needs no tidying, would delay none.
+func (p *pacer) mayRemark(t chat.Thread, waited time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.sparePost(t, waited)
 }
 
 // mayEdit grants an edit if the card has had to wait its share, and room is left for tidying.
@@ -157,6 +159,15 @@ func (p *pacer) forget(card string) {
 }
 
 // The methods below need p.mu held.
+
+func (p *pacer) sparePost(t chat.Thread, waited time.Duration) bool {
+	answers := p.running[t.Place()]
+	if waited > longTurn {
+		answers = min(answers, keptAnswers)
+	}
+	return p.quiet.Closed(t.Place()) == 0 && p.crowded.Closed(t.Place()) == 0 &&
+		p.posts.Room() > p.traits.Posts.N/2 && p.channel(t).Room() > answers
+}
 
 func (p *pacer) spareEdit() bool {
 	maps.DeleteFunc(p.showing, func(_ string, touched time.Time) bool { return time.Since(touched) > forgetCard })

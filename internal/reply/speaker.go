@@ -104,6 +104,11 @@ func (s *Speaker) Deleted(ctx context.Context, t chat.Thread, q chat.Question) b
 	return err != nil && chat.Classify(err).Failure == chat.Gone
 }
 
+// MayRemark tells whether a turn that has waited long for a thinking message may post a notice instead.
+func (s *Speaker) MayRemark(t chat.Thread, waited time.Duration) bool {
+	return waited > 2*longTurn && s.pacer.mayRemark(t, waited)
+}
+
 // Withdraw drops from an outbox the posts that match.
 func Withdraw(box *memory.Outbox, match func(memory.Post) bool) {
 	if len(box.Posts) > 0 && match(box.Posts[0]) {

@@ -55,7 +55,6 @@ func (s *Speaker) Thinking(log *slog.Logger, t chat.Thread, card memory.Card) *T
 	writer := &Thinking{speaker: s, thread: cmp.Or(card.Where, t), log: log, card: card, idle: idle}
 	if card.ID != "" {
 		writer.writing.written = time.Now()
-		s.pacer.adopt(writer.name(card))
 	}
 	return writer
 }
@@ -68,6 +67,9 @@ func (t *Thinking) Start(ctx context.Context, began time.Time, store func(contex
 	}
 	stop := make(chan struct{})
 	t.stop = stop
+	if card, _ := t.Card(); card.ID != "" {
+		t.speaker.pacer.adopt(t.name(card))
+	}
 	t.speaker.pacer.expect(t.thread, 1)
 	t.background(func() {
 		defer t.speaker.pacer.expect(t.thread, -1)
@@ -97,6 +99,13 @@ func (t *Thinking) Pause() {
 		close(t.stop)
 		t.stop = nil
 	}
+}
+
+// Shelve is Pause for a long wait, in which no budget is kept for tidying the card.
+func (t *Thinking) Shelve() {
+	t.Pause()
+	card, _ := t.Card()
+	t.background(func() { t.speaker.pacer.forget(t.name(card)) })
 }
 
 // End ends the updates for good. silent says that no reply will follow.

@@ -1,0 +1,134 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/facts"
+	"bobbin/internal/phrase"
+	"bobbin/memory"
+)
+
+const forgetAction = "forget"
+
+// recollection is the facts that came with a turn's question. They are looked up once, so that the
+// turn's requests keep their prefix, and never stored, so that a forgotten fact is gone.
+type recollection struct {
+	turn  chat.MessageID
+	facts []facts.Fact
+}
+
+// recall returns the facts of this place that bear on the turn's questions.
+func (s *session) recall(ctx context.Context, turn *memory.Turn, asker rights, entries []memory.Entry) []facts.Fact {
+	if s.recalled.turn == turn.ID || !s.Tools.MaySee(asker.User, "recall", nil) || turn.Bare {
+		return s.recalled.of(turn)
+	}
+	var question strings.Builder
+	for _, e := range entries {
+		if e.Kind == memory.Asked && e.Turn == turn.ID {
+			question.WriteString(e.Text + "\n")
+		}
+	}
+	found, used, err := s.Facts.Relevant(ctx, facts.Place(s.lease.Thread, asker.Standing), question.String())
+	if s.charge(turn.Asker, used); err != nil {
+		s.log.Warn("could not look up facts; answering without them", "error", err)
+	}
+	s.recalled = recollection{turn.ID, found}
+	return found
+}
+
+func (r recollection) of(turn *memory.Turn) []facts.Fact {
+	if r.turn != turn.ID || turn.Bare {
+		return nil
+	}
+	return r.facts
+}
+
+// cite notes whose words an entry may repeat, so that it goes if they are erased.
+func cite(e *memory.Entry, people ...string) {
+	for _, who := range people {
+		if !slices.Contains(e.Cites, who) {
+			e.Cites = append(e.Cites, who)
+		}
+	}
+}
+
+// listFacts answers the command "memory".
+func (s *session) listFacts(ctx context.Context, e chat.Event, by rights) error {
+	if ok, err := s.heed(ctx, e, by); !ok {
+		return err
+	}
+	all, err := s.Facts.List(ctx, facts.Place(s.lease.Thread, by.Standing))
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
+		s.say(e.ID, questionOf(e), phrase.NoFacts.For(e.Text))
+		return nil
+	}
+	var lines []string
+	for _, f := range all {
+		lines = append(lines, "• "+f.Text+" — "+nameOf(f.Author)+", "+f.Time.Format(time.DateOnly))
+	}
+	m := chat.Message{Key: string(e.ID) + "-facts", Kind: chat.Notice, Text: phrase.Facts.For(e.Text), Question: questionOf(e)}
+	s.post(memory.Post{}, s.speaker.List(m, "memory.txt", lines))
+	return nil
+}
+
+// offerErasure answers the command "forget me". Even those who may not ask have this right.
+func (s *session) offerErasure(ctx context.Context, e chat.Event, by rights) error {
+	by.mayAsk = by.served
+	if ok, err := s.heed(ctx, e, by); !ok {
+		return err
+	}
+	s.post(memory.Post{}, []chat.Message{{
+		Key: string(e.ID) + "-erase", Kind: chat.Notice, Text: phrase.ConfirmErasure.For(e.Text), Literal: true, Question: questionOf(e),
+		Buttons: []chat.Button{{Label: "Forget me", Action: forgetAction, Value: by.ID + "/" + phrase.Sample(e.Text)}},
+	}})
+	return nil
+}
+
+// erase acts on the button of offerErasure, if the person that it is for has pressed it.
+// Erasing this very thread takes the session's lease. The press is then still in the inbox, so the
+// next session erases again, finds nothing, and says that it is done.
+func (s *session) erase(ctx context.Context, in memory.Input, by rights) error {
+	e, thread := in.Event, s.lease.Thread
+	person, sample, _ := strings.Cut(e.Button.Value, "/")
+	if person == by.ID {
+		if err := s.commit(ctx); err != nil {
+			return err
+		}
+		whole := context.WithoutCancel(ctx)
+		if _, err := s.Store.Erase(whole, thread.Platform, person); err != nil || ctx.Err() != nil {
+			return err
+		}
+		if _, err := facts.Erase(whole, s.Store, thread.Who(person)); err != nil { // after the turns that could add one
+			return err
+		}
+		s.log.Info("erased a person at their request", "person", person)
+		if ok, err := s.count(ctx, e, "commands", commandsPerMinute); err != nil {
+			return err
+		} else if ok {
+			s.say(e.ID, chat.Question{ID: thread.ID}, phrase.Erased.For(sample))
+		}
+	}
+	s.take(is(in))
+	return nil
+}
+
+// withoutErased leaves out of a thread's history what people wrote before they were erased.
+func (s *session) withoutErased(ctx context.Context, history []chat.Event) (kept []chat.Event, _ error) {
+	for _, e := range history {
+		when, err := s.Store.Get(ctx, memory.ErasedKey(s.lease.Thread.Who(e.Author.ID)))
+		if err != nil {
+			return nil, err
+		}
+		if erased, err := time.Parse(time.RFC3339, when); err != nil || e.Time.After(erased) {
+			kept = append(kept, e)
+		}
+	}
+	return kept, nil
+}

@@ -33,6 +33,9 @@ func (o outermost) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.
 	return o.BlockParser.Open(parent, r, pc)
 }
 
+// maxHeadings bounds the passages of one page. Further headings stay text.
+const maxHeadings = 5000
+
 type heading struct {
 	level      int
 	text       string
@@ -42,7 +45,7 @@ type heading struct {
 // headings leaves as text a heading that is empty, or so long that a rule under a paragraph made it one.
 func headings(source string) []heading {
 	var all []heading
-	for n := blocks.Parse(text.NewReader([]byte(source))).FirstChild(); n != nil; n = n.NextSibling() {
+	for n := blocks.Parse(text.NewReader([]byte(source))).FirstChild(); n != nil && len(all) < maxHeadings; n = n.NextSibling() {
 		h, ok := n.(*ast.Heading)
 		if !ok || h.Lines().Len() == 0 {
 			continue

@@ -28,7 +28,7 @@ func TestEveryKindOfFileIsFoundAndLinked(t *testing.T) {
 		"old.rst": "Badges\n======\n\nReception prints them.", "logo.png": "quince", ".git/notes.md": "quince",
 		"site.html": `<title>Travel</title><section id="rail"><h2>Trains</h2><p>Book second class.</section>`,
 	})
-	w.publish("handbook", w.folder, "https://docs.example/", "/")
+	w.publish(w.folder, "https://docs.example/", "/")
 	w.start()
 	w.expect("how to rotate a key", "https://docs.example/it/vpn/#rotating-keys")
 	w.expect("年假有几天", "https://docs.example/%E4%BC%91%E5%81%87/#%E4%BC%91%E5%81%87%E5%88%B6%E5%BA%A6")
@@ -82,7 +82,7 @@ func TestMissingFolderKeepsItsPagesButAnotherDoesNotInheritThem(t *testing.T) {
 		t.Errorf("health is %+v", h)
 	}
 	w.stop()
-	w.publish("handbook", w.folder+"-public", "", "")
+	w.publish(w.folder+"-public", "", "")
 	w.start()
 	w.expect("persimmon", "")
 }
@@ -186,7 +186,7 @@ func TestResultsAreBoundedAndVaried(t *testing.T) {
 	}
 	w := newWorld(t, map[string]string{"long.md": long.String() + strings.Repeat("quince jam ", 2000), "short.md": "Quince, quince jam."})
 	w.start()
-	if got := w.ask("quince"); utf8.RuneCountInString(got) > maxResult || slices.Index(links(got), "short.md") > maxPerPage || !strings.Contains(got, "short.md") {
+	if got := w.ask("quince"); utf8.RuneCountInString(got) > maxResult || slices.Index(links(got), "short.md") > 1 || !strings.Contains(got, "short.md") {
 		t.Errorf("%d bytes from %q", len(got), links(got))
 	}
 }

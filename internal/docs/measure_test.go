@@ -23,7 +23,7 @@ func BenchmarkLibrary(b *testing.B) {
 	}
 	questions := questions(b)
 	w := newWorld(b, nil)
-	w.publish("handbook", folder, "", "")
+	w.publish(folder, "", "")
 	first := timed(w.start)
 	again := timed(func() { w.stop(); w.start() })
 	var took []time.Duration

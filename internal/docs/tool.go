@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,10 @@ import (
 const NothingFound = "No passage in the documents matches."
 
 const (
-	maxResult  = 12_000 // characters
-	maxShown   = 6      // passages
-	maxPerPage = 2      // of those, unless no other page has any to offer
-	considered = 50
+	maxResult    = 12_000 // characters
+	maxShown     = 7      // passages
+	leadingPages = 5
+	considered   = 50
 	// firstWait is how long a search waits for the first indexing.
 	firstWait = 3 * time.Second
 
@@ -89,19 +90,29 @@ func (l *Library) search(ctx context.Context, query string, scopes []string) ([]
 	return l.index.Search(ctx, query, considered, scopes...)
 }
 
-// varied keeps one long page from crowding out all others.
+// varied returns the best passage of each of the best pages, and then the best of the rest. A page
+// gains by its second and third passages, since that shows the subject to be its own.
 func varied(hits []search.Hit) []search.Hit {
-	var first, spare []search.Hit
-	taken := map[passageID]int{}
-	for _, hit := range hits {
-		id := parseID(hit.ID)
-		if taken[id]++; taken[id] <= maxPerPage {
-			first = append(first, hit)
-		} else {
-			spare = append(spare, hit)
+	const counted, damping = 3, 10
+	var leaders []search.Hit
+	seen, merit := map[passageID]int{}, map[passageID]float64{}
+	for rank, hit := range hits {
+		page := parseID(hit.ID)
+		if seen[page]++; seen[page] == 1 {
+			leaders = append(leaders, hit)
+		}
+		if seen[page] <= counted {
+			merit[page] += 1 / float64((damping+rank)*seen[page])
 		}
 	}
-	return append(first, spare...)[:min(len(hits), maxShown)]
+	slices.SortStableFunc(leaders, func(a, b search.Hit) int { return cmp.Compare(merit[parseID(b.ID)], merit[parseID(a.ID)]) })
+	shown := leaders[:min(len(leaders), leadingPages)]
+	for _, hit := range hits {
+		if len(shown) < maxShown && !slices.Contains(shown, hit) {
+			shown = append(shown, hit)
+		}
+	}
+	return shown
 }
 
 // present never repeats the query, since a link in a result is taken to come from the documents.

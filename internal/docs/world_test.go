@@ -37,15 +37,15 @@ type world struct {
 
 func newWorld(t testing.TB, files map[string]string) *world {
 	w := &world{t: t, folder: t.TempDir(), cache: filepath.Join(t.TempDir(), "index"), config: map[string]config.Docs{}}
-	w.publish("handbook", w.folder, "", "")
+	w.publish(w.folder, "", "")
 	for name, text := range files {
 		w.write(name, text)
 	}
 	return w
 }
 
-func (w *world) publish(name, path, url, extension string) {
-	w.config[name] = config.Docs{Path: path, URL: url, Extension: extension, Allow: access.List{access.Everyone}}
+func (w *world) publish(path, url, extension string) {
+	w.config["handbook"] = config.Docs{Path: path, URL: url, Extension: extension, Allow: access.List{access.Everyone}}
 }
 
 func (w *world) must(err error) {

@@ -27,7 +27,7 @@ func (w *words) rank(ctx context.Context, query string, scopes []string, n int) 
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
+	defer func() { _ = r.Close() }()
 	s := scoring{reader: r}
 	for _, scope := range scopes {
 		if err := s.admit(ctx, scope); err != nil {
@@ -81,7 +81,7 @@ func (s *scoring) postings(ctx context.Context, term string, visit func(number i
 	if err != nil {
 		return err
 	}
-	defer list.Close()
+	defer func() { _ = list.Close() }()
 	for reused := new(index.TermFieldDoc); ; {
 		p, err := list.Next(reused)
 		if err != nil || p == nil {

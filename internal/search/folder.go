@@ -78,7 +78,7 @@ func dropBrokenSegments(path string) error {
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	files, err := os.ReadDir(path)
 	for _, file := range files {
 		if name := filepath.Join(path, file.Name()); filepath.Ext(name) == ".zap" && !intact(name) {
@@ -94,7 +94,7 @@ func intact(name string) bool {
 	if err != nil {
 		return false
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }()
 	info, err := f.Stat()
 	if err != nil {
 		return false

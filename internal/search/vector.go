@@ -75,7 +75,7 @@ func (f vectorFile) load() map[key]vector {
 	if err != nil {
 		return none
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	framed, err := gzip.NewReader(file)
 	if err != nil {
 		return none

@@ -26,8 +26,10 @@ func newModel(t *testing.T) (*modelsim.Embeddings, func(name string) Embedder) {
 	}
 }
 
-func await(t *testing.T, x *Index, query, want string) {
+// await waits for a query that shares no word with holiday.
+func await(t *testing.T, x *Index, want string) {
 	t.Helper()
+	const query = "vacation"
 	for start := time.Now(); find(t, x, query) != want; time.Sleep(10 * time.Millisecond) {
 		if time.Since(start) > 20*time.Second {
 			t.Fatalf("%q never found %q", query, want)
@@ -38,10 +40,10 @@ func await(t *testing.T, x *Index, query, want string) {
 func TestMeaningFindsOnlyWhatIsRelated(t *testing.T) {
 	_, named := newModel(t)
 	x := open(t, "", named("a"), holiday, parking, Passage{ID: "secret", Scope: "hr", Text: "Holiday"}, Passage{ID: "empty"})
-	await(t, x, "vacation", "holiday")
+	await(t, x, "holiday")
 	expect(t, x, "submarine", "")
 	must(t, x.Update(t.Context(), []Passage{{ID: "both", Text: "Vacation forms"}}, nil))
-	await(t, x, "vacation", "both holiday")
+	await(t, x, "both holiday")
 	must(t, x.Update(t.Context(), nil, []string{"both", "holiday"}))
 	expect(t, x, "vacation", "")
 }
@@ -52,7 +54,7 @@ func TestVectorsAreCachedByTextAndModel(t *testing.T) {
 	run := func(name string, times int, add ...Passage) {
 		t.Helper()
 		x := open(t, dir, named(name), add...)
-		await(t, x, "vacation", "holiday")
+		await(t, x, "holiday")
 		must(t, x.Close())
 		if got := strings.Count(fmt.Sprint(model.Texts()), holiday.Text); got != times {
 			t.Errorf("embedded %d times, not %d", got, times)
@@ -76,7 +78,7 @@ func TestNewDimensionsMeanANewModel(t *testing.T) {
 	x := open(t, "", named("a"), holiday)
 	expect(t, x, "vacation", "")
 	model.Script(nil)
-	await(t, x, "vacation", "holiday")
+	await(t, x, "holiday")
 }
 
 func TestWordsServeWhileTheServerIsDown(t *testing.T) {
@@ -87,7 +89,7 @@ func TestWordsServeWhileTheServerIsDown(t *testing.T) {
 			x := open(t, "", named("a"), holiday, parking)
 			expect(t, x, "parking", "parking")
 			model.Script(nil)
-			await(t, x, "vacation", "holiday")
+			await(t, x, "holiday")
 		})
 	}
 }
@@ -101,6 +103,18 @@ func TestRefusedPassageHoldsUpNoOther(t *testing.T) {
 		return reply
 	})
 	x := open(t, "", named("a"), parking, holiday)
-	await(t, x, "vacation", "holiday")
+	await(t, x, "holiday")
 	expect(t, x, "permit", "parking")
+}
+
+func BenchmarkNearestOf10000(b *testing.B) {
+	v := vectors{embedder: llm.NewEmbedder(config.Embeddings{Name: "a"}, nil), passages: map[string]placed{}, known: map[key]vector{}}
+	for i := range 10_000 {
+		k := v.key(fmt.Sprint(i))
+		v.passages[fmt.Sprint(i)], v.known[k] = placed{key: k}, quantize(k, slices.Repeat([]float32{1, float32(i)}, 768))
+	}
+	query := quantize(key{}, slices.Repeat([]float32{1, 0}, 768))
+	for b.Loop() {
+		v.nearest(query, []string{""}, candidates)
+	}
 }

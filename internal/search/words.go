@@ -90,7 +90,7 @@ func (w *words) passage(id string) (p Passage, found bool, err error) {
 	if err != nil {
 		return p, false, err
 	}
-	defer r.Close()
+	defer func() { _ = r.Close() }()
 	doc, err := r.Document(id)
 	if err != nil || doc == nil {
 		return p, false, err
@@ -110,12 +110,12 @@ func (w *words) ids() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
+	defer func() { _ = r.Close() }()
 	all, err := r.DocIDReaderAll()
 	if err != nil {
 		return nil, err
 	}
-	defer all.Close()
+	defer func() { _ = all.Close() }()
 	var ids []string
 	for {
 		number, err := all.Next()

@@ -13,11 +13,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"bobbin/internal/cache"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/extract"
 	"bobbin/internal/facts"
+	"bobbin/internal/journal"
 	"bobbin/internal/llm"
 	"bobbin/internal/pace"
 	"bobbin/internal/reply"
@@ -42,6 +45,7 @@ type Parts struct {
 	Platforms  []chat.Platform
 	Approvals  map[string]string   // the approvals channel of each platform that has one
 	Redact     func(string) string // removes secrets from a text
+	Live       *journal.Live
 	Log        *slog.Logger
 }
 
@@ -80,6 +84,7 @@ func New(p Parts) *Agent {
 		workers: make(semaphore, p.Config.Limits.ParallelTurns), desks: make(semaphore, deskCount),
 		downloads: make(semaphore, downloadCount), digests: make(semaphore, 1+p.Config.Limits.ParallelTurns/4),
 	}
+	p.Live.CountRunning(func() int { return len(a.workers) })
 	for _, platform := range p.Platforms {
 		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Redact), p.Approvals[platform.Traits().Name]}
 	}
@@ -106,22 +111,33 @@ func (a *Agent) Run(ctx context.Context) error {
 	return err
 }
 
-// listen feeds the store from every platform. One that fails leaves the others running.
-func (a *Agent) listen(ctx context.Context) (last error) {
-	var listening sync.WaitGroup
-	var stopped atomic.Int32
+// listen feeds the store from every platform. One that fails leaves the others running, until the
+// only ones left are part of this process: nobody would notice that the bot has gone from the chat.
+func (a *Agent) listen(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var remote atomic.Int32
+	for _, o := range a.outlets {
+		if o.platform.Traits().Watch == nil {
+			remote.Add(1)
+		}
+	}
+	var listening errgroup.Group
 	for name, o := range a.outlets {
-		listening.Go(func() {
+		listening.Go(func() error {
 			err := a.newInbox(name).fill(ctx, o.platform)
-			if int(stopped.Add(1)) == len(a.outlets) {
-				last = err
-			} else if err != nil {
-				a.Log.Error("stopped listening until the next start", "platform", name, "error", err)
+			if o.platform.Traits().Watch != nil || remote.Add(-1) == 0 {
+				stop()
+				return err
 			}
+			if err != nil {
+				a.Log.Error("stopped listening until the next start", "platform", name, "error", err)
+				a.Live.Stopped(name, err)
+			}
+			return nil
 		})
 	}
-	listening.Wait()
-	return last
+	return listening.Wait()
 }
 
 // expire removes old threads every hour.

@@ -12,8 +12,8 @@ import (
 
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/internal/phrase"
-	"bobbin/internal/reply"
 	"bobbin/memory"
 )
 
@@ -124,7 +124,7 @@ func routeDecision(e chat.Event) chat.Event {
 // awaiting yields every call in the thread that waits for a decision.
 func (s *session) awaiting() iter.Seq2[*memory.Turn, *memory.Call] {
 	return func(yield func(*memory.Turn, *memory.Call) bool) {
-		for _, turn := range s.turns() {
+		for _, turn := range s.state.Turns() {
 			if turn.Step == nil {
 				continue
 			}
@@ -191,7 +191,7 @@ func (s *session) mayDecide(turn *memory.Turn, call memory.Call, by rights) bool
 // to finish, it ends, and the new question has a turn of its own.
 func (s *session) supersede(turn *memory.Turn) {
 	if s.withdrawRequests(turn, superseded); !turn.Step.Has(memory.Pending, memory.Approved, memory.Started) && !hasWritten(turn) {
-		s.end(turn, "")
+		s.end(turn, journal.Withdrawn, "")
 	}
 }
 
@@ -232,7 +232,7 @@ func (s *session) withdrawRequests(turn *memory.Turn, why string) {
 
 // conclude has a request show its outcome in place of its buttons.
 func (s *session) conclude(turn *memory.Turn, call *memory.Call, outcome string) {
-	reply.Withdraw(&s.state.Outbox, asksFor(call))
+	s.state.Outbox.Withdraw(asksFor(call))
 	if a := call.Approval; a.Message != "" {
 		messages := s.requestFor(turn, *call)
 		s.cards = append(s.cards, s.speaker.Thinking(s.log, s.lease.Thread, memory.Card{
@@ -272,6 +272,6 @@ func (s *session) unpark(turn *memory.Turn) {
 		s.supersede(turn)
 	default:
 		s.withdrawRequests(turn, undecided)
-		s.end(turn, phrase.Undecided.For(turn.Questions[0].Topic))
+		s.end(turn, journal.Withdrawn, phrase.Undecided.For(turn.Questions[0].Topic))
 	}
 }

@@ -115,6 +115,7 @@ type outcome struct {
 	index   int
 	offered bool // else the result only says that there is no such tool
 	result  tools.Result
+	took    time.Duration
 }
 
 // startCalls runs those of the step's calls that may run now.
@@ -142,7 +143,10 @@ func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, e
 			request.Conversation, request.Approved = thread, call.Status == memory.Started
 			r.count++
 			offered := s.Tools.MaySee(asker.User, call.Name, nil)
-			wg.Go(func() { r.outcomes <- outcome{i, offered, s.Tools.Run(ctx, call.Name, request)} })
+			wg.Go(func() {
+				began, result := time.Now(), s.Tools.Run(ctx, call.Name, request)
+				r.outcomes <- outcome{i, offered, result, time.Since(began)}
+			})
 		}
 	}
 	return r, nil
@@ -187,9 +191,9 @@ func (s *session) markWrites(ctx context.Context, step *memory.Entry) error {
 // neither repeats it nor leaves it in doubt.
 func (s *session) settle(ctx context.Context, turn *memory.Turn, o outcome) error {
 	call := &turn.Step.Calls[o.index]
-	call.Status, call.Result, call.Sources = memory.Done, o.result.Text, o.result.Sources
+	call.Status, call.Result, call.Sources, call.Took = memory.Done, o.result.Text, o.result.Sources, o.took
 	cite(turn.Step, o.result.Cites...)
-	s.charge(turn.Asker, o.result.Usage)
+	s.pay(turn, o.result.Usage)
 	note(turn, o.result.Credit)
 	if o.result.Failed {
 		call.Status = memory.Failed

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
-	"bobbin/internal/reply"
+	"bobbin/internal/journal"
 	"bobbin/memory"
 )
 
@@ -15,9 +15,8 @@ const inboxSize = 256
 
 // inbox is one platform's way into the store. It is that platform's chat.Inbox and chat.State.
 type inbox struct {
+	*Agent
 	platform string
-	store    memory.Store
-	redact   func(string) string
 	log      *slog.Logger
 	queue    chan submission
 }
@@ -28,7 +27,7 @@ type submission struct {
 }
 
 func (a *Agent) newInbox(platform string) *inbox {
-	return &inbox{platform, a.Store, a.Redact, a.Log.With("platform", platform), make(chan submission, inboxSize)}
+	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize)}
 }
 
 // fill listens to a platform, and stores all that it submits.
@@ -48,21 +47,28 @@ func (in *inbox) fill(ctx context.Context, p chat.Platform) (err error) {
 }
 
 func (in *inbox) enqueue(ctx context.Context, batch []submission) {
-	inputs := make([]memory.Input, len(batch))
-	for i, s := range batch {
-		inputs[i] = s.input
+	inputs := make([]memory.Input, 0, len(batch))
+	for _, s := range batch {
+		if e := s.input.Event; e.Kind != chat.Rated {
+			inputs = append(inputs, s.input)
+		} else if err := journal.Rate(ctx, in.Store, e); err != nil {
+			in.log.Warn("could not store a rating", "error", err)
+		}
 	}
-	fates, err := in.store.Enqueue(ctx, inputs)
+	fates, err := in.Store.Enqueue(ctx, inputs)
 	if err != nil && ctx.Err() == nil {
 		in.log.Error("could not store messages, so they are not acknowledged; check the store's disk", "error", err)
+		in.Live.Wrote(err)
 	}
 	for i, fate := range fates {
-		level := slog.LevelDebug
-		if fate == memory.Overflow {
-			level = slog.LevelWarn
-		}
-		if e := inputs[i].Event; fate != memory.Stored && in.log.Enabled(ctx, level) {
-			in.log.Log(ctx, level, "ignored an event", "thread", e.Thread.Key(), "id", e.ID, "reason", fate)
+		switch e := inputs[i].Event; {
+		case fate == memory.Stored:
+			in.Live.Wrote(nil)
+		case fate == memory.Overflow:
+			in.log.Warn("dropped a message: too many are waiting in its thread", "thread", e.Thread.Key(), "id", e.ID)
+			in.Live.Ignore(in.platform, e.ID, journal.Overflow)
+		case fate == memory.Unrelated && e.Kind == chat.Said:
+			in.Live.Ignore(in.platform, e.ID, ruleFor(e, journal.NotCalled))
 		}
 	}
 	for _, s := range batch {
@@ -72,9 +78,9 @@ func (in *inbox) enqueue(ctx context.Context, batch []submission) {
 
 // Submit implements chat.Inbox.
 func (in *inbox) Submit(e chat.Event, done func(error)) {
-	e.Text = in.redact(e.Text)
+	e.Text = in.Redact(e.Text)
 	for i, file := range e.Files {
-		e.Files[i].Name = in.redact(file.Name)
+		e.Files[i].Name = in.Redact(file.Name)
 	}
 	input := memory.Input{Kind: kindOf(e), Event: e}
 	if input.Kind == memory.Decision {
@@ -85,17 +91,17 @@ func (in *inbox) Submit(e chat.Event, done func(error)) {
 
 // Threads implements chat.Inbox.
 func (in *inbox) Threads(ctx context.Context, since time.Time) ([]chat.Thread, error) {
-	return in.store.Threads(ctx, in.platform, since)
+	return in.Store.Threads(ctx, in.platform, since)
 }
 
 // Get implements chat.State.
 func (in *inbox) Get(ctx context.Context, key string) (string, error) {
-	return in.store.Get(ctx, in.platform+"/"+key)
+	return in.Store.Get(ctx, in.platform+"/"+key)
 }
 
 // Set implements chat.State.
 func (in *inbox) Set(ctx context.Context, key, value string) error {
-	return in.store.Set(ctx, in.platform+"/"+key, value)
+	return in.Store.Set(ctx, in.platform+"/"+key, value)
 }
 
 // kindOf returns what an event asks of the bot, if it is meant for the bot.
@@ -103,7 +109,7 @@ func kindOf(e chat.Event) memory.InputKind {
 	switch {
 	case e.Kind == chat.Deleted:
 		return memory.Deletion
-	case e.Kind == chat.Pressed && e.Button.Action == reply.StopAction:
+	case e.Kind == chat.Pressed && e.Button.Action == chat.StopAction:
 		return memory.Stop
 	case e.Kind == chat.Pressed:
 		return memory.Decision

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/internal/llm"
 	"bobbin/internal/phrase"
 	"bobbin/memory"
@@ -43,6 +44,7 @@ func (s *session) admit(ctx context.Context, e chat.Event, asker rights) (bool, 
 		return false, err
 	}
 	if refusal != nil && refusal.Spent {
+		s.noteRule(e, journal.OverBudget)
 		return false, s.turnAway(ctx, e, refusal, why)
 	}
 	return s.count(ctx, e, "turns", s.Config.Limits.UserTurnsPerMinute)
@@ -50,10 +52,11 @@ func (s *session) admit(ctx context.Context, e chat.Event, asker rights) (bool, 
 
 // shutOut tells someone who may not ask, once a day. Where nobody may, the bot says nothing at all.
 func (s *session) shutOut(ctx context.Context, e chat.Event, who rights) error {
-	s.log.Debug("ignored a message", "id", e.ID, "reason", "access", "served", who.served)
 	if !who.served {
+		s.noteRule(e, journal.NotServed)
 		return nil
 	}
+	s.noteRule(e, journal.NotAllowed)
 	return s.turnAway(ctx, e, &memory.Refusal{Meter: "access", Until: e.Time.Add(day)}, phrase.NotAllowed)
 }
 
@@ -79,6 +82,7 @@ func (s *session) queue(ctx context.Context, turn *memory.Turn) (bool, error) {
 func (s *session) count(ctx context.Context, e chat.Event, rate string, limit int) (bool, error) {
 	refusal, err := s.spend(ctx, s.perMinute(rate, e.Author, e.Time, limit))
 	if refusal != nil {
+		s.noteRule(e, journal.TooFast)
 		return false, s.turnAway(ctx, e, refusal, phrase.TooFast)
 	}
 	return err == nil, err
@@ -127,6 +131,12 @@ func sizeOfMessage(m llm.Message) int {
 		bytes += len(call.Arguments) + len(call.Result)
 	}
 	return bytes
+}
+
+// pay counts a model call for a turn.
+func (s *session) pay(turn *memory.Turn, used llm.Usage) {
+	turn.Usage.Add(used)
+	s.charge(turn.Asker, used)
 }
 
 // charge counts a model call against every budget.
@@ -181,7 +191,7 @@ func (s *session) cutOff(ctx context.Context, turn *memory.Turn, r *memory.Refus
 		notice = why.For(turn.Questions[0].Topic, phrase.Length(time.Until(r.Until)))
 	}
 	if err == nil {
-		s.end(turn, notice)
+		s.end(turn, journal.Limited, notice)
 	}
 	return err
 }

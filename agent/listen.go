@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/internal/pace"
 	"bobbin/memory"
 )
@@ -51,12 +52,14 @@ func (s *session) listen(ctx context.Context, turn *memory.Turn) error {
 	}) {
 		e := s.heard(ctx, in)
 		if in.Kind == memory.Context {
+			s.noteRule(in.Event, ruleFor(in.Event, journal.NoFloor))
 			s.record(e)
 			continue
 		}
 		e.Kind, e.Turn, e.Time = memory.Asked, turn.ID, e.Time.In(s.zone(ctx, e.Author.Zone))
 		s.record(e)
 		if turn.Asker = e.Author; e.Message != turn.ID {
+			s.noteMessage(e.Message, journal.Message{Turn: turn.ID})
 			turn.Questions = append(turn.Questions, questionOf(in.Event))
 		}
 		if first {

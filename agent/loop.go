@@ -63,7 +63,7 @@ func (s *session) think(ctx context.Context, turn *memory.Turn) error {
 		reply, err = asker.profile.model.Complete(ctx, request)
 		return err
 	})
-	s.charge(turn.Asker, reply.Usage)
+	s.pay(turn, reply.Usage)
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		s.fail(turn, failure, entries)
 		return nil

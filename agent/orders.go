@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/internal/phrase"
-	"bobbin/internal/reply"
 	"bobbin/memory"
 )
 
@@ -51,6 +51,7 @@ func (s *session) obey(ctx context.Context) error {
 		return nil
 	}
 	s.take(is(in))
+	s.noteRule(in.Event, journal.Command)
 	switch e := in.Event; {
 	case in.Kind == memory.Stop:
 		return s.stop(ctx, in, author)
@@ -65,7 +66,7 @@ func (s *session) obey(ctx context.Context) error {
 // stop ends a person's turn and the questions of theirs that were waiting. An admin's word ends
 // everyone's, and an admin's press those of the turn's asker.
 func (s *session) stop(ctx context.Context, in memory.Input, by rights) error {
-	e, turns := in.Event, s.turns()
+	e, turns := in.Event, s.state.Turns()
 	pressed := e.Kind == chat.Pressed
 	if pressed {
 		turns = slices.DeleteFunc(turns, func(turn *memory.Turn) bool { return string(turn.ID) != e.Button.Value })
@@ -76,13 +77,16 @@ func (s *session) stop(ctx context.Context, in memory.Input, by rights) error {
 	ended := false
 	for _, turn := range turns {
 		if covers(turn.Asker) && (pressed || !turn.Asked.After(e.Time)) { // catch-up may bring an old stop
-			s.end(turn, phrase.Stopped.For(turn.Questions[0].Topic))
+			s.end(turn, journal.Stopped, phrase.Stopped.For(turn.Questions[0].Topic))
 			ended = true
 		}
 	}
 	waiting := s.take(func(w memory.Input) bool {
 		return w.Kind == memory.Question && w.Seq < in.Seq && (pressed || !w.Event.Time.After(e.Time)) && covers(w.Event.Author)
 	})
+	for _, w := range waiting {
+		s.noteRule(w.Event, journal.Cancelled)
+	}
 	switch {
 	case ended || pressed || e.Time.Before(s.state.Asked):
 		return nil
@@ -104,8 +108,8 @@ func (s *session) reset(ctx context.Context, e chat.Event, by rights) error {
 		s.say(e.ID, questionOf(e), phrase.MayNotReset.For(e.Text))
 		return nil
 	}
-	for _, turn := range s.turns() {
-		s.end(turn, phrase.Stopped.For(turn.Questions[0].Topic))
+	for _, turn := range s.state.Turns() {
+		s.end(turn, journal.Stopped, phrase.Stopped.For(turn.Questions[0].Topic))
 	}
 	next := s.state.Last + 1
 	s.state.View, s.state.Summary, s.state.Briefed = memory.View{From: next}, memory.Summary{Start: next}, true
@@ -154,11 +158,11 @@ func (s *session) heed(ctx context.Context, e chat.Event, by rights) (bool, erro
 // forget removes a deleted message from wherever it is. A turn left without a question ends silently.
 func (s *session) forget(ctx context.Context, id chat.MessageID) error {
 	s.take(func(in memory.Input) bool { return in.Event.Kind == chat.Said && in.Event.ID == id })
-	for _, turn := range s.turns() {
+	for _, turn := range s.state.Turns() {
 		if left := without(turn.Questions, id); len(left) > 0 {
 			turn.Questions = left
 		} else {
-			s.end(turn, "")
+			s.end(turn, journal.Withdrawn, "")
 		}
 	}
 	for i := range s.state.Outbox.Posts {
@@ -167,7 +171,7 @@ func (s *session) forget(ctx context.Context, id chat.MessageID) error {
 			p.Question, p.Others = left[0], left[1:]
 		}
 	}
-	reply.Withdraw(&s.state.Outbox, func(p memory.Post) bool { return p.Question.ID == id })
+	s.state.Outbox.Withdraw(func(p memory.Post) bool { return p.Question.ID == id })
 	s.trackRequests("", "")
 	if s.digest != nil {
 		s.digest.deleted = append(s.digest.deleted, id)

@@ -33,7 +33,7 @@ func (s *session) recall(ctx context.Context, turn *memory.Turn, asker rights, e
 		}
 	}
 	found, used, err := s.Facts.Relevant(ctx, facts.Place(s.lease.Thread, asker.Standing), question.String())
-	if s.charge(turn.Asker, used); err != nil {
+	if s.pay(turn, used); err != nil {
 		s.log.Warn("could not look up facts; answering without them", "error", err)
 	}
 	s.recalled = recollection{turn.ID, found}
@@ -69,12 +69,13 @@ func (s *session) listFacts(ctx context.Context, e chat.Event, by rights) error 
 		s.say(e.ID, questionOf(e), phrase.NoFacts.For(e.Text))
 		return nil
 	}
-	var lines []string
+	var lines, authors []string
 	for _, f := range all {
+		authors = append(authors, f.Who)
 		lines = append(lines, "• "+f.Text+" — "+nameOf(f.Author)+", "+f.Time.Format(time.DateOnly))
 	}
 	m := chat.Message{Key: string(e.ID) + "-facts", Kind: chat.Notice, Text: phrase.Facts.For(e.Text), Question: questionOf(e)}
-	s.post(memory.Post{}, s.speaker.List(m, "memory.txt", lines))
+	s.post(memory.Post{Cites: slices.Compact(slices.Sorted(slices.Values(authors)))}, s.speaker.List(m, "memory.txt", lines))
 	return nil
 }
 
@@ -101,11 +102,7 @@ func (s *session) erase(ctx context.Context, in memory.Input, by rights) error {
 		if err := s.commit(ctx); err != nil {
 			return err
 		}
-		whole := context.WithoutCancel(ctx)
-		if _, err := s.Store.Erase(whole, thread.Platform, person); err != nil || ctx.Err() != nil {
-			return err
-		}
-		if _, err := facts.Erase(whole, s.Store, thread.Who(person)); err != nil { // after the turns that could add one
+		if _, _, err := Erase(context.WithoutCancel(ctx), s.Store, thread.Platform, person); err != nil || ctx.Err() != nil {
 			return err
 		}
 		s.log.Info("erased a person at their request", "person", person)
@@ -117,6 +114,19 @@ func (s *session) erase(ctx context.Context, in memory.Input, by rights) error {
 	}
 	s.take(is(in))
 	return nil
+}
+
+// Erase removes a person from threads and facts, and returns how many of each it changed.
+func Erase(ctx context.Context, store memory.Store, platform, person string) (threads, removed int, err error) {
+	who := chat.Thread{Platform: platform}.Who(person)
+	if removed, err = facts.Erase(ctx, store, who); err != nil { // first, so that no turn that begins meanwhile is given them
+		return 0, removed, err
+	}
+	if threads, err = store.Erase(ctx, platform, person); err != nil {
+		return threads, removed, err
+	}
+	late, err := facts.Erase(ctx, store, who) // any that a turn of theirs added before it was ended
+	return threads, removed + late, err
 }
 
 // withoutErased leaves out of a thread's history what people wrote before they were erased.

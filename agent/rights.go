@@ -7,6 +7,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/journal"
 	"bobbin/internal/phrase"
 	"bobbin/memory"
 	"bobbin/tools"
@@ -48,7 +49,7 @@ type rights struct {
 func (s *session) asker(ctx context.Context, turn *memory.Turn) (rights, error) {
 	r, err := s.lookUp(ctx, turn.Asker, &turn.Wake)
 	if err == nil && !r.mayAsk {
-		s.end(turn, phrase.NotAllowed.For(turn.Questions[0].Topic))
+		s.end(turn, journal.Limited, phrase.NotAllowed.For(turn.Questions[0].Topic))
 		return r, errInterrupted
 	}
 	return r, err

@@ -79,7 +79,7 @@ func (s *session) load(ctx context.Context) (err error) {
 	if s.lease.Recovered {
 		s.doubted = s.change.Seen
 		s.state.Outbox.Unsure = len(s.state.Outbox.Posts) > 0
-		for _, turn := range s.turns() {
+		for _, turn := range s.state.Turns() {
 			turn.Recovered = true
 		}
 	}
@@ -127,6 +127,7 @@ func (s *session) commit(ctx context.Context) error {
 	for failures := 1; ; failures++ {
 		fresh, err := s.Store.Commit(ctx, s.lease, s.change)
 		if err == nil {
+			s.Live.Wrote(nil)
 			s.released = s.change.Release != nil && len(fresh) == 0
 			s.change = memory.Change{Seen: s.change.Seen}
 			s.receive(fresh)
@@ -135,6 +136,7 @@ func (s *session) commit(ctx context.Context) error {
 		if errors.Is(err, memory.ErrLeaseLost) || ctx.Err() != nil {
 			return err
 		}
+		s.Live.Wrote(err)
 		s.log.Error("could not store a step; will try again; check the store's disk", "error", err)
 		if err := pace.Sleep(ctx, storeOutage.After(failures)); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/journal"
 	"bobbin/internal/reply"
 	"bobbin/memory"
 )
@@ -29,8 +30,12 @@ func (s *session) deliver(ctx context.Context) error {
 	for _, card := range s.cards {
 		card.Settle()
 	}
-	key := s.state.Outbox.Posts[0].Key
-	s.trackRequests(key, s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox))
+	post := s.state.Outbox.Posts[0]
+	id := s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox)
+	if id != "" && post.Question.ID != "" {
+		s.noteMessage(id, journal.Message{ReplyTo: post.Question.ID})
+	}
+	s.trackRequests(post.Key, id)
 	s.tidyCards(ctx)
 	return nil
 }

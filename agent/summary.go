@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/internal/llm"
 	"bobbin/internal/markdown"
 	"bobbin/internal/pace"
@@ -99,6 +100,10 @@ func (s *session) endDigest() {
 	d.cancel()
 	<-d.done
 	s.charge(d.payer.Person, d.reply.Usage)
+	if d.reply.Usage.Total() > 0 {
+		thread := s.lease.Thread
+		setValue(s, memory.LogKey(journal.SummaryKind, time.Now(), thread.Key()), journal.Summary{Thread: thread, Payer: d.payer.ID, Usage: d.reply.Usage})
+	}
 	summary, text := &s.state.Summary, strings.TrimSpace(d.reply.Message.Text)
 	outdated := summary.Start != d.base.Start || summary.End != d.base.End ||
 		slices.ContainsFunc(d.deleted, func(id chat.MessageID) bool { return slices.Contains(d.sources, id) })

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/internal/llm"
 	"bobbin/internal/markdown"
 	"bobbin/internal/phrase"
@@ -29,15 +30,6 @@ var excuses = map[llm.Cause]phrase.Phrase{
 	llm.Empty:         phrase.ModelEmpty,
 }
 
-// turns returns every turn that has not ended.
-func (s *session) turns() []*memory.Turn {
-	turns := slices.Clone(s.state.Parked)
-	if s.state.Turn != nil {
-		turns = append(turns, s.state.Turn)
-	}
-	return turns
-}
-
 func (s *session) mayBegin() bool {
 	return s.state.Turn == nil && len(s.state.Outbox.Posts) == 0 &&
 		(len(s.inputs) > 0 && !s.isHeld() || slices.ContainsFunc(s.state.Parked, s.mayUnpark))
@@ -52,6 +44,7 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	in := s.inputs[0]
 	if in.Kind == memory.Context {
+		s.noteRule(in.Event, ruleFor(in.Event, journal.NoFloor))
 		if s.take(is(in)); s.state.Briefed { // else it will be read with the thread's history
 			s.record(s.heard(ctx, in))
 		}
@@ -63,6 +56,7 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	if in.Kind == memory.Reset {
 		s.take(is(in))
+		s.noteRule(in.Event, journal.Command)
 		return s.reset(ctx, in.Event, author)
 	}
 	if ok, err := s.admit(ctx, in.Event, author); !ok {
@@ -72,6 +66,7 @@ func (s *session) begin(ctx context.Context) error {
 	if in.Event.Time.After(s.state.Asked) {
 		s.state.Asked = in.Event.Time
 	}
+	s.noteMessage(in.Event.ID, journal.Message{Turn: in.Event.ID})
 	s.state.Turn = &memory.Turn{
 		ID: in.Event.ID, Asker: in.Event.Author, Asked: in.Event.Time, Began: time.Now(), First: s.state.Last + 1, Shows: string(author.profile.Thinking),
 		Questions: []chat.Question{questionOf(in.Event)}, Recovered: in.Seq <= s.doubted,
@@ -83,7 +78,7 @@ func (s *session) begin(ctx context.Context) error {
 func (s *session) resume(ctx context.Context, turn *memory.Turn) error {
 	if turn.Resumes >= maxResumes {
 		s.log.Error("gave up on a turn that was resumed again and again without progress", "turn", turn.ID)
-		s.end(turn, phrase.Broken.For(turn.Questions[0].Topic))
+		s.end(turn, journal.Failed, phrase.Broken.For(turn.Questions[0].Topic))
 		return nil
 	}
 	turn.Recovered, turn.Resumes = false, turn.Resumes+1
@@ -109,7 +104,7 @@ func (s *session) answer(turn *memory.Turn, e memory.Entry, r llm.Reply) {
 	q := turn.Questions[0]
 	if len(e.Calls) > 0 { // made although no tool was offered, so the text is at best half an answer
 		if e.Calls, e.Echo = nil, nil; strings.TrimSpace(e.Text) == "" {
-			s.end(turn, phrase.OutOfSteps.For(q.Topic))
+			s.end(turn, journal.Failed, phrase.OutOfSteps.For(q.Topic))
 			return
 		}
 		note(turn, "("+phrase.OutOfSteps.For(q.Topic)+")")
@@ -125,7 +120,7 @@ func (s *session) answer(turn *memory.Turn, e memory.Entry, r llm.Reply) {
 	}
 	m := chat.Message{Key: string(turn.ID) + "-answer", Kind: chat.Answer, Text: e.Text, Question: q}
 	s.post(memory.Post{Others: turn.Questions[1:]}, s.speaker.Compose(m, turn.Notes...))
-	s.close(turn, "answered", false)
+	s.close(turn, journal.Answered, false)
 }
 
 // note adds a line to go under the turn's answer, once.
@@ -144,7 +139,8 @@ func (s *session) fail(turn *memory.Turn, failure *llm.Error, sent []memory.Entr
 		turn.Bare = true
 		return
 	}
-	s.end(turn, excuses[failure.Cause].For(turn.Questions[0].Topic))
+	s.end(turn, journal.Failed, excuses[failure.Cause].For(turn.Questions[0].Topic))
+	s.change.Entries[len(s.change.Entries)-1].Cause = s.Redact(failure.Error())
 	if failure.OfRequest {
 		s.record(memory.Entry{Kind: memory.Refused, Turn: turn.ID, Time: time.Now()})
 		s.state.View.Pinned = slices.DeleteFunc(s.state.View.Pinned, func(seq uint64) bool { return seq >= turn.First })
@@ -152,7 +148,7 @@ func (s *session) fail(turn *memory.Turn, failure *llm.Error, sent []memory.Entr
 }
 
 // end ends a turn without an answer. The notice is posted, and tells the model too, unless it is empty.
-func (s *session) end(turn *memory.Turn, notice string) {
+func (s *session) end(turn *memory.Turn, outcome journal.Outcome, notice string) {
 	unread := s.take(func(in memory.Input) bool { return in.Kind == memory.Question && in.Event.ID == turn.ID })
 	if turn.Step != nil {
 		s.closeStep(turn)
@@ -166,14 +162,13 @@ func (s *session) end(turn *memory.Turn, notice string) {
 			s.record(memory.Entry{Kind: memory.Ended, Turn: turn.ID, Time: time.Now(), Text: notice})
 		}
 	}
-	s.close(turn, "ended without an answer", notice == "")
+	s.close(turn, outcome, notice == "")
 }
 
-func (s *session) close(turn *memory.Turn, outcome string, silent bool) {
-	took := time.Since(turn.Began)
-	s.card(turn).End(reply.Summary(turn.Steps, took), silent)
+func (s *session) close(turn *memory.Turn, outcome journal.Outcome, silent bool) {
+	s.card(turn).End(reply.Summary(turn.Steps, time.Since(turn.Began)), silent)
 	s.setAside(turn)
-	s.log.Info(outcome, "turn", turn.ID, "tool_steps", len(turn.Steps), "took", took.Round(time.Millisecond))
+	s.noteTurn(turn, outcome)
 }
 
 // setAside makes a turn neither the running one nor a parked one.

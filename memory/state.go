@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/llm"
 )
 
 // State is all of a thread but its transcript and its inbox. With those it says what to do next,
@@ -66,8 +67,9 @@ type Turn struct {
 	// Step is the step under way. It enters the transcript once all of its calls are settled.
 	Step *Entry `json:"step,omitempty"`
 	// Notes go under the answer. Pictures is set if the turn has read an image.
-	Notes    []string `json:"notes,omitempty"`
-	Pictures bool     `json:"pictures,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Pictures bool      `json:"pictures,omitempty"`
+	Usage    llm.Usage `json:"usage,omitzero"` // so far
 	// Bare is set once the provider has refused the turn together with the thread's history.
 	Bare bool `json:"bare,omitempty"`
 	// Closing is set when the turn may use no more tools.

@@ -30,6 +30,9 @@ type Entry struct {
 	Time time.Time      `json:"time"` // for Asked, in the asker's zone
 	Text string         `json:"text,omitempty"`
 
+	// Cause is, for Ended, what went wrong in the operator's terms. The model never reads it.
+	Cause string `json:"cause,omitempty"`
+
 	// What people wrote has these.
 	Message chat.MessageID    `json:"message,omitempty"`
 	Author  chat.Person       `json:"author,omitzero"`
@@ -46,7 +49,8 @@ type Entry struct {
 // Call is a tool call and how far it has come.
 type Call struct {
 	llm.Call
-	Status Status `json:"status,omitempty"`
+	Status Status        `json:"status,omitempty"`
+	Took   time.Duration `json:"took,omitempty"`
 	// Sources names what a tool with several sources read, since rights to those differ.
 	Sources []string `json:"sources,omitempty"`
 	// Approval is set for a write, from when it is asked for.

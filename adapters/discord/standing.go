@@ -104,6 +104,9 @@ func (a *Adapter) standingIn(ctx context.Context, guildIDs []string, person stri
 		if err != nil {
 			return chat.Standing{}, err
 		}
+		if len(guildIDs) > 1 { // any of their admins could give a role the name of another server's
+			groups = slices.DeleteFunc(groups, func(group string) bool { return !isSnowflake(group) })
+		}
 		s.Guest, s.Groups = s.Guest && !m.member, append(s.Groups, groups...)
 	}
 	return s, nil

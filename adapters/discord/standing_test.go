@@ -192,16 +192,16 @@ func TestAnOldEventSaysNothingAboutRoles(t *testing.T) {
 	equal(t, w.standing(q.thread, 0).Groups, nil)
 }
 
-func TestDirectMessagesHaveTheRolesOfEveryServedServer(t *testing.T) {
+func TestDirectMessagesHaveTheRoleIDsOfEveryServedServer(t *testing.T) {
 	w := newWorld(t)
 	w.Join(discordsim.OtherGuildID, time.Now())
 	w.cfg.Guilds, w.cfg.Groups = []string{discordsim.GuildID, "1", discordsim.OtherGuildID}, true
 	w.forget()
 	here, there := w.SetRole(discordsim.GuildID, "Here", 1), w.SetRole(discordsim.OtherGuildID, "There", 1, 2)
 	w.SetGuest(2)
-	equal(t, w.standing(chat.Thread{Direct: true}, 1), chat.Standing{Groups: []string{here, "here", there, "there"}})
-	equal(t, w.standing(chat.Thread{Direct: true}, 2), chat.Standing{Groups: []string{there, "there"}})
-	equal(t, w.standing(chat.Thread{Channel: w.ChannelID(0)}, 1), chat.Standing{Groups: []string{here, "here"}})
+	equal(t, w.standing(chat.Thread{Direct: true}, 1), chat.Standing{Groups: []string{here, there}})
+	equal(t, w.standing(chat.Thread{Direct: true}, 2), chat.Standing{Groups: []string{there}})
+	equal(t, w.standing(chat.Thread{Channel: w.ChannelID(0)}, 1), chat.Standing{Groups: []string{here}})
 }
 
 func TestStandingFailsRatherThanGuess(t *testing.T) {

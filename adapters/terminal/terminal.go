@@ -42,20 +42,20 @@ type Terminal struct {
 	replied chan chat.Message // the end of each reply
 	serial  int
 
-	mu    sync.Mutex      // guards the writers and shown
-	shown map[string]bool // the lines of thinking messages that have been printed
+	shown sync.Map   // the steps and calls that have been printed
+	mu    sync.Mutex // guards the writers
 }
 
 // New returns a terminal.
 func New(o Options) *Terminal {
 	lines := bufio.NewScanner(o.In)
 	lines.Buffer(nil, maxLine)
-	return &Terminal{Options: o, lines: lines, replied: make(chan chat.Message, maxRequests), shown: map[string]bool{}}
+	return &Terminal{Options: o, lines: lines, replied: make(chan chat.Message, maxRequests)}
 }
 
 // Traits implements chat.Platform.
-func (*Terminal) Traits() chat.Traits {
-	return chat.Traits{Name: "terminal", Dialect: markdown.Dialect{Headings: 6, Rules: true, Raw: true}, LiteralLimit: math.MaxInt32}
+func (t *Terminal) Traits() chat.Traits {
+	return chat.Traits{Name: "terminal", Watch: t.watch, Dialect: markdown.Dialect{Headings: 6, Rules: true, Raw: true}, LiteralLimit: math.MaxInt32}
 }
 
 // Listen asks each question in turn, and returns when the input ends.
@@ -130,15 +130,11 @@ func (t *Terminal) submit(in chat.Inbox, e chat.Event) error {
 }
 
 // Post implements chat.Platform.
-func (t *Terminal) Post(ctx context.Context, thread chat.Thread, m chat.Message) (chat.MessageID, error) {
-	id := chat.MessageID(m.Key)
-	switch m.Kind {
-	case chat.Progress:
-		return id, t.Edit(ctx, thread, id, m)
-	case chat.Notice:
-		t.print(t.Aside, m.Text+"\n")
-	default:
+func (t *Terminal) Post(_ context.Context, _ chat.Thread, m chat.Message) (chat.MessageID, error) {
+	if m.Kind == chat.Answer {
 		t.print(t.Out, m.Text+"\n")
+	} else {
+		t.print(t.Aside, m.Text+"\n")
 	}
 	if !m.More {
 		select {
@@ -146,33 +142,27 @@ func (t *Terminal) Post(ctx context.Context, thread chat.Thread, m chat.Message)
 		default:
 		}
 	}
-	return id, nil
+	return chat.MessageID(m.Key), nil
 }
 
-// Edit prints the lines of a thinking message that are new. A thought waits for what follows it,
-// since it may be the answer being written.
-func (t *Terminal) Edit(_ context.Context, _ chat.Thread, id chat.MessageID, m chat.Message) error {
-	if len(m.Buttons) == 0 {
-		return nil // the summary, which would land on the next prompt
-	}
-	text := m.Text
-	if last := strings.LastIndex(text, "💭"); last >= 0 && !strings.ContainsAny(text[last:], "⏳✋✓✗") {
-		text = text[:last]
-	}
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); t.isNew(string(id) + line) {
-			t.print(t.Aside, line+"\n")
+// watch prints each thought, and each call once it has ended.
+func (t *Terminal) watch(_ chat.Thread, o chat.Outlook) {
+	for i, step := range o.Steps {
+		if step.Thought != "" {
+			t.printOnce(fmt.Sprint(o.Turn, " ", i), "💭 "+step.Thought)
+		}
+		for j, action := range step.Actions {
+			if action.Status == chat.Done || action.Status == chat.Failed {
+				t.printOnce(fmt.Sprint(o.Turn, " ", i, " ", j), action.Line())
+			}
 		}
 	}
-	return nil
 }
 
-func (t *Terminal) isNew(line string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	seen := t.shown[line]
-	t.shown[line] = true
-	return !seen
+func (t *Terminal) printOnce(key, line string) {
+	if _, shown := t.shown.LoadOrStore(key, true); !shown {
+		t.print(t.Aside, line+"\n")
+	}
 }
 
 // print leaves out control characters, by which a model could drive the terminal.
@@ -212,6 +202,9 @@ func (*Terminal) Typing(context.Context, chat.Thread, chat.Question, bool) error
 func (*Terminal) Find(context.Context, chat.Thread, chat.Message) (chat.MessageID, error) {
 	return "", nil
 }
+
+// Edit implements chat.Platform. What is printed stays.
+func (*Terminal) Edit(context.Context, chat.Thread, chat.MessageID, chat.Message) error { return nil }
 
 // Delete implements chat.Platform. What is printed stays.
 func (*Terminal) Delete(context.Context, chat.Thread, chat.MessageID) error { return nil }

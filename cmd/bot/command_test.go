@@ -26,7 +26,8 @@ func TestChatAnswersItsArgumentBesideARunningBot(t *testing.T) {
 	b := newBot(t, "slack")
 	b.start()
 	b.model.Script(callThenEcho(call("calc", `{"expression":"2*3"}`)))
-	if status, stdout, stderr := b.command(t.Context(), "", "chat", "2*3*4", "\x1b[2Jis?"); status != 0 || stdout != "Re: 2*3*4 [2Jis?\n" {
+	if status, stdout, stderr := b.command(t.Context(), "", "chat", "2*3*4", "\x1b[2Jis?"); status != 0 || stdout != "Re: 2*3*4 [2Jis?\n" ||
+		stderr != "💭 Let me check.\n✓ calc  2*3\n" {
 		t.Errorf("status %d, output %q, errors %q", status, stdout, stderr)
 	}
 	status, _, stderr := b.command(t.Context(), "", "run")

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"bobbin/agent"
 	"bobbin/internal/control"
 	"bobbin/internal/export"
 	"bobbin/internal/facts"
@@ -92,15 +93,12 @@ func (w *wiring) erase(ctx context.Context, store *bolt.Store, person string, ou
 	}
 	var threads, removed int
 	for _, who := range whos {
-		n, err := facts.Erase(ctx, store, who) // first, so that no turn that begins meanwhile is given them
-		if removed += n; err != nil {
-			return err
-		}
 		platform, id, _ := strings.Cut(who, "/")
-		n, err = store.Erase(ctx, platform, id)
-		if threads += n; err != nil {
+		changed, gone, err := agent.Erase(ctx, store, platform, id)
+		if err != nil {
 			return err
 		}
+		threads, removed = threads+changed, removed+gone
 	}
 	if err := store.Compact(); err != nil {
 		return err

@@ -130,7 +130,7 @@ func TestAQuestionDeletedDuringDowntimeIsNeverAnswered(t *testing.T) {
 		b.Record().Inject(nil)
 		b.model.Script(echo)
 		b.start()
-		b.await("both to be given up", func() bool { return b.logged("gave up on a reply") && b.logged("ended without an answer") })
+		b.await("both to be given up", func() bool { return b.logged("gave up on a reply") && b.logged("outcome=withdrawn") })
 		b.expectRequests(2)
 		lacks(t, b.everShown(), "Re: ")
 	})

@@ -19,6 +19,7 @@ import (
 	"bobbin/internal/docs"
 	"bobbin/internal/extract"
 	"bobbin/internal/facts"
+	"bobbin/internal/journal"
 	"bobbin/internal/llm"
 	"bobbin/internal/search"
 	"bobbin/internal/secret"
@@ -90,6 +91,7 @@ func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...
 	}
 	a.Parts = agent.Parts{
 		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(), Redact: w.secrets.Redact, Log: w.log,
+		Live:      journal.NewLive(),
 		Facts:     facts.New(store, cfg.Memory.FactsPerPlace, embedder, w.log),
 		Approvals: map[string]string{"slack": cfg.Slack.ApprovalsChannel, "discord": cfg.Discord.ApprovalsChannel},
 	}

@@ -79,6 +79,8 @@ const (
 	Said    EventKind = "said"    // wrote a message
 	Pressed EventKind = "pressed" // pressed one of the bot's buttons
 	Deleted EventKind = "deleted" // deleted the message named by ID; the author may be unknown
+	// Rated is a thumb up or down on the bot's message named by ID. Its Thread need only name the platform.
+	Rated EventKind = "rated"
 )
 
 // Event is something that happened in a channel which the bot can see.
@@ -102,6 +104,10 @@ type Event struct {
 	Aside bool `json:"aside,omitempty"`
 
 	Button Button `json:"button,omitzero"` // for Pressed; its Label may be empty
+
+	// For Rated: 1 or -1, and whether it was taken back.
+	Score     int  `json:"-"`
+	Retracted bool `json:"-"`
 }
 
 // Command is a word that the bot obeys without the model.

@@ -58,6 +58,10 @@ type Platform interface {
 type Traits struct {
 	Name string // as in Thread.Platform
 
+	// Watch is set by a platform that is part of this process. It is called at once with each change
+	// of a running turn, in place of a thinking message, and must not block.
+	Watch func(Thread, Outlook)
+
 	Dialect      markdown.Dialect
 	LiteralLimit int // the most UTF-16 units in a Literal message
 	MaxParts     int // an answer that needs more messages than this is attached as a file

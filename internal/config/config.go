@@ -179,6 +179,10 @@ type Store struct {
 // Console is the bot's own HTTP server.
 type Console struct {
 	Listen string `toml:"listen"` // empty turns it off
+	// URL is where people reach it, if that is not Listen, as behind a proxy. No trailing slash once loaded.
+	URL      string `toml:"url"`
+	APIToken string `toml:"api_token"` // empty turns the API off
+	Notice   string `toml:"notice"`    // a line on every page
 }
 
 // Log shapes the log, which goes to standard error.

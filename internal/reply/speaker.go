@@ -106,15 +106,7 @@ func (s *Speaker) Deleted(ctx context.Context, t chat.Thread, q chat.Question) b
 
 // MayRemark tells whether a turn that has waited long for a thinking message may post a notice instead.
 func (s *Speaker) MayRemark(t chat.Thread, waited time.Duration) bool {
-	return waited > 2*longTurn && s.pacer.mayRemark(t, waited)
-}
-
-// Withdraw drops from an outbox the posts that match.
-func Withdraw(box *memory.Outbox, match func(memory.Post) bool) {
-	if len(box.Posts) > 0 && match(box.Posts[0]) {
-		box.Unsure, box.Retry = false, memory.Retry{}
-	}
-	box.Posts = slices.DeleteFunc(box.Posts, match)
+	return s.traits.Watch == nil && waited > 2*longTurn && s.pacer.mayRemark(t, waited)
 }
 
 // putOff sets the time of the next try after a failure.

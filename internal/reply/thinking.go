@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,9 +14,6 @@ import (
 	"bobbin/internal/phrase"
 	"bobbin/memory"
 )
-
-// StopAction is the action of a thinking message's button. Its value is the turn's ID.
-const StopAction = "stop"
 
 const (
 	// CardDelay is how long a turn runs before it gets a thinking message.
@@ -42,8 +38,7 @@ type Thinking struct {
 	mu      sync.Mutex // guards all that follows
 	card    memory.Card
 	detail  config.Thinking
-	lines   []string
-	draft   string
+	outlook chat.Outlook
 	signing chan struct{} // closed when the latest sign of life has landed; nil before the first
 	lingers bool          // no post will end the sign of life
 }
@@ -62,7 +57,7 @@ func (s *Speaker) Thinking(log *slog.Logger, t chat.Thread, card memory.Card) *T
 // Start begins to show that the turn is under way, unless it has begun already. Before and after
 // the card is posted, store is called to have Card stored, so that no crash can orphan the message.
 func (t *Thinking) Start(ctx context.Context, began time.Time, store func(context.Context) error) {
-	if t.stop != nil {
+	if t.stop != nil || t.speaker.traits.Watch != nil {
 		return
 	}
 	stop := make(chan struct{})
@@ -79,17 +74,37 @@ func (t *Thinking) Start(ctx context.Context, began time.Time, store func(contex
 
 // Show sets the steps to show, in how much detail, and under them any notes.
 func (t *Thinking) Show(detail config.Thinking, steps []memory.Entry, notes ...string) {
-	lines := append(stepLines(detail, steps), notes...)
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.detail, t.lines, t.draft = detail, lines, ""
+	t.detail, t.outlook = detail, chat.Outlook{Turn: t.card.Turn, Steps: outline(detail, steps), Notes: notes}
+	t.mu.Unlock()
+	t.tell()
 }
 
 // Draft sets the text that the model is writing. Any goroutine may call it.
 func (t *Thinking) Draft(text string) {
 	t.mu.Lock()
+	if t.detail == config.ShowAll {
+		t.outlook.Draft = text
+	}
+	t.mu.Unlock()
+	t.tell()
+}
+
+// tell hands the newest state to a platform that watches turns.
+func (t *Thinking) tell() {
+	if watch := t.speaker.traits.Watch; watch != nil {
+		if outlook, card, _ := t.newest(); !card.Ended {
+			watch(t.thread, outlook)
+		}
+	}
+}
+
+func (t *Thinking) newest() (chat.Outlook, memory.Card, config.Thinking) {
+	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.draft = text
+	outlook := t.outlook
+	outlook.Draft = t.speaker.redact(outlook.Draft)
+	return outlook, t.card, t.detail
 }
 
 // Pause ends the updates after one more try at showing the newest state, and the tidying after its
@@ -194,12 +209,8 @@ func (t *Thinking) change(edit func(*memory.Card)) {
 
 // text renders the newest state. It is empty if no message is wanted.
 func (t *Thinking) text() string {
-	t.mu.Lock()
-	detail, lines, draft, card := t.detail, slices.Clip(t.lines), strings.TrimSpace(t.draft), t.card
-	t.mu.Unlock()
-	if draft != "" && detail == config.ShowAll {
-		lines = append(lines, draftLine(t.speaker.redact(draft)))
-	}
+	outlook, card, detail := t.newest()
+	lines := linesOf(outlook)
 	if len(lines) == 0 && (detail != config.ShowNone || card.ID != "") {
 		return "💭 " + phrase.Thinking.For(card.Question.Topic)
 	}
@@ -209,6 +220,6 @@ func (t *Thinking) text() string {
 func cardMessage(card memory.Card, text string) chat.Message {
 	return chat.Message{
 		Key: string(card.Turn) + "-thinking", Kind: chat.Progress, Text: text, Literal: true, Question: card.Question,
-		Buttons: []chat.Button{{Label: "Stop", Action: StopAction, Value: string(card.Turn)}},
+		Buttons: []chat.Button{{Label: "Stop", Action: chat.StopAction, Value: string(card.Turn)}},
 	}
 }

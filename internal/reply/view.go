@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/markdown"
 	"bobbin/internal/phrase"
@@ -23,27 +24,47 @@ const (
 	draftLength     = 400
 )
 
-var marks = map[memory.Status]string{
-	memory.Pending: "⏳", memory.Awaiting: "✋", memory.Approved: "⏳", memory.Started: "⏳",
-	memory.Done: "✓", memory.Failed: "✗", memory.Denied: "✗", memory.Skipped: "✗",
+var statuses = map[memory.Status]string{
+	memory.Pending: chat.Running, memory.Awaiting: chat.Awaiting, memory.Approved: chat.Running, memory.Started: chat.Running,
+	memory.Done: chat.Done, memory.Failed: chat.Failed, memory.Denied: chat.Failed, memory.Skipped: chat.Failed,
 }
 
 // link matches an address and keeps its host. Edits have no way to switch previews off.
 var link = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://(?:[^\s/?#@]*@)?([^\s/?#]*)\S*`)
 
-// stepLines shows each step's thought and calls. Results stay out: they may be private, or hostile.
-func stepLines(detail config.Thinking, steps []memory.Entry) (lines []string) {
+// outline returns each step's thought and calls. Results stay out: they may be private, or hostile.
+func outline(detail config.Thinking, entries []memory.Entry) (steps []chat.Step) {
 	if detail == config.ShowNone {
 		return nil
 	}
-	for _, step := range steps {
-		if thought := oneLine(step.Text, thoughtLength); thought != "" && detail == config.ShowAll {
-			lines = append(lines, "💭 "+thought)
+	for _, e := range entries {
+		var step chat.Step
+		if detail == config.ShowAll {
+			step.Thought = oneLine(e.Text, thoughtLength)
 		}
-		for _, call := range step.Calls {
-			line := marks[call.Status] + " " + oneLine(call.Name, nameLength) + "  " + oneLine(values(call.Arguments), argumentsLength)
-			lines = append(lines, strings.TrimSpace(line))
+		for _, call := range e.Calls {
+			step.Actions = append(step.Actions, chat.Action{
+				Tool: oneLine(call.Name, nameLength), Arguments: oneLine(values(call.Arguments), argumentsLength), Status: statuses[call.Status],
+			})
 		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// linesOf lays an outlook out as a thinking message.
+func linesOf(o chat.Outlook) (lines []string) {
+	for _, step := range o.Steps {
+		if step.Thought != "" {
+			lines = append(lines, "💭 "+step.Thought)
+		}
+		for _, action := range step.Actions {
+			lines = append(lines, action.Line())
+		}
+	}
+	lines = append(lines, o.Notes...)
+	if draft := strings.TrimSpace(o.Draft); draft != "" {
+		lines = append(lines, draftLine(draft))
 	}
 	return lines
 }

@@ -20,10 +20,10 @@ func SampleEntries() []memory.Entry {
 		{Seq: 1, Kind: memory.Asked, Turn: "m1", Time: sampleTime, Text: "北京 <b> \x00", Message: "m1", Author: samplePerson,
 			Files: []chat.Attachment{{ID: "f", Name: "a.txt", Type: "text/plain", Size: 4, Pasted: true}}},
 		{
-			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.",
+			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.", Cause: "a cause",
 			Calls: []memory.Call{{
 				Call:   llm.Call{ID: "c1", Name: "calc", Arguments: `{"expression":`, Cut: true, Result: "no"},
-				Status: memory.Skipped, Sources: []string{"handbook"},
+				Status: memory.Skipped, Took: time.Second, Sources: []string{"handbook"},
 				Approval: memory.Approval{ID: "x", Until: sampleTime, Where: thread("a"), Message: "m4", Approvers: []string{"user:ann"}, By: samplePerson, At: sampleTime},
 			}},
 			Cites: []string{"test/cy"}, Echo: json.RawMessage(`{"signature":"x"}`), Usage: llm.Usage{Input: 3, Cached: 2, Output: 1, Cost: 7},
@@ -42,7 +42,7 @@ func SampleState() memory.State {
 			ID: "m1", Asker: samplePerson, Asked: sampleTime, Began: sampleTime, Questions: []chat.Question{question},
 			Steps: []memory.Entry{step}, Step: &step, Closing: true, Recovered: true, Resumes: 3, Retry: retry,
 		},
-		Parked: []*memory.Turn{{ID: "m0", First: 1, Shows: "calls", Queued: true, Quiet: true, Bare: true, Notes: []string{"a note"}, Pictures: true}},
+		Parked: []*memory.Turn{{ID: "m0", First: 1, Shows: "calls", Queued: true, Quiet: true, Bare: true, Usage: llm.Usage{Input: 1}, Notes: []string{"a note"}, Pictures: true}},
 		Outbox: memory.Outbox{
 			Posts: []memory.Post{{Where: thread("b"), Others: []chat.Question{question}, Cites: []string{"test/cy"}, Message: chat.Message{
 				Key: "k", Kind: chat.Answer, Text: "text", Literal: true, More: true, Question: question, After: "m2", Ping: []string{"user:bob"},

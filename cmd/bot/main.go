@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,7 +15,7 @@ import (
 )
 
 type commandLine struct {
-	Config string `help:"The config file. Default: config.toml, if there is one." placeholder:"FILE"`
+	Config configPath `help:"The config file. Default: config.toml, if there is one." placeholder:"FILE"`
 
 	Run  runCommand  `cmd:"" default:"1" help:"Answer in Slack and Discord. This is the default."`
 	Chat chatCommand `cmd:"" help:"Talk to the same agent in this terminal."`
@@ -23,6 +24,9 @@ type commandLine struct {
 	Export exportCommand `cmd:"" help:"Write threads, facts and the record of approvals as JSON Lines."`
 	Erase  eraseCommand  `cmd:"" help:"Remove a person's words from the store and from its file."`
 }
+
+// configPath is the value of --config, which may be empty.
+type configPath string
 
 // process is what the program is given from outside.
 type process struct {
@@ -48,16 +52,29 @@ func (p process) main(ctx context.Context) int {
 		fmt.Fprintf(p.stderr, "bot: %v; see bot --help\n", err)
 		return 2
 	}
-	w, err := newWiring(p, line.Config)
-	if err != nil {
+	if err := p.execute(ctx, command, line.Config); err != nil {
 		fmt.Fprintln(p.stderr, "bot:", err)
 		return 1
 	}
-	defer w.transport.CloseIdleConnections()
-	command.BindTo(ctx, (*context.Context)(nil))
-	if err := command.Run(w); err != nil {
-		fmt.Fprintln(p.stderr, "bot:", w.secrets.Redact(err.Error()))
-		return 1
-	}
 	return 0
+}
+
+// execute loads the config only for a command whose Run takes a *wiring.
+func (p process) execute(ctx context.Context, command *kong.Context, path configPath) error {
+	var w *wiring
+	command.BindTo(ctx, (*context.Context)(nil))
+	err := command.BindToProvider(func() (_ *wiring, err error) {
+		w, err = newWiring(p, string(path))
+		return w, err
+	})
+	if err == nil {
+		err = command.Run(p, path)
+	}
+	if w == nil {
+		return err
+	}
+	if w.transport.CloseIdleConnections(); err != nil {
+		return errors.New(w.secrets.Redact(err.Error()))
+	}
+	return nil
 }

@@ -16,14 +16,15 @@ const (
 var (
 	// A Slack id needs a digit to stand bare, or a name in capitals would pass for one.
 	bareID       = regexp.MustCompile(`^([UW][A-Z]*[0-9][A-Z0-9]*|[0-9]+)$`)
-	userID       = regexp.MustCompile(`^user:([UW][A-Z0-9]{2,}|[0-9]+)$`)
+	userID       = regexp.MustCompile(`^user:([UW][A-Z0-9]{2,}|[0-9]+|api)$`)
 	groupID      = regexp.MustCompile(`^S[A-Z]*[0-9][A-Z0-9]*$`)
 	groupPrefix  = regexp.MustCompile(`^(?i:group|role):\s*@?`)
 	groupMention = regexp.MustCompile(`^(<@&|<!subteam)`)
 )
 
 // Parse reads an entry as an operator writes it: "everyone", "asker", "user:ID", a bare Slack or Discord
-// id, or "group:" or "role:" and a name or id. Its errors say what to write, and do not repeat the text.
+// id, "user:api" for whoever holds the API's token, or "group:" or "role:" and a name or id.
+// Its errors say what to write, and do not repeat the text.
 func Parse(text string) (Entry, error) {
 	switch text = strings.TrimSpace(text); {
 	case strings.EqualFold(text, string(Everyone)), strings.EqualFold(text, string(Asker)):

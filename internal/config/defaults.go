@@ -6,9 +6,10 @@ import (
 	"bobbin/internal/access"
 )
 
-const (
-	defaultFile = "config.toml"
+// DefaultFile is read if no other is named.
+const DefaultFile = "config.toml"
 
+const (
 	openAIURL   = "https://api.openai.com/v1"
 	openAIModel = "gpt-6-luna"
 	ollamaURL   = "http://localhost:11434/v1"

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 	"regexp"
 	"strings"
 )
@@ -26,12 +27,18 @@ func (l *loader) expand(e *entry, f field) bool {
 		}
 		return ""
 	})
+	if l.unknown(e.key) && f.typ == reflect.TypeFor[Duration]() {
+		e.value = filler
+	}
 	return e.value != written
 }
 
 func (l *loader) lookUp(e *entry, name string) string {
 	value, ok := l.getenv(name)
-	if !ok {
+	if !ok && l.gaps != nil {
+		l.gaps.keys[e.key.String()], l.gaps.variables = true, append(l.gaps.variables, name)
+		return filler
+	} else if !ok {
 		l.failEntry(*e, "the environment variable %s is not set; set it, or remove ${%[1]s}", name)
 	}
 	if namesCredential(name) && name != "PWD" { // the shell's folder, not a password
@@ -56,5 +63,25 @@ func (l *loader) orVariable(k key, value *string, name string) {
 	found, _ := l.getenv(name)
 	if *value = strings.TrimSpace(found); *value != "" {
 		l.variables[k.String()] = name
+	} else if l.gaps != nil && namesCredential(name) {
+		l.gaps.keys[k.String()] = true
 	}
+}
+
+// gaps is what Lint cannot know.
+type gaps struct {
+	variables []string
+	keys      map[string]bool // whose values would come from unset variables
+}
+
+// filler stands in for an unset variable. The decoder takes it for any text, a Duration too.
+const filler = "1s"
+
+// unknown tells whether Lint lacks the value of a key, or the one that it inherits.
+func (l *loader) unknown(k key) bool {
+	if l.gaps == nil || len(k) == 0 {
+		return false
+	}
+	lacks := func(k key) bool { return l.gaps.keys[k.String()] }
+	return lacks(k) || !l.given(k) && (lacks(key{"model", k.name()}) || lacks(key{"agent", k.name()}))
 }

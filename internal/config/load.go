@@ -24,11 +24,24 @@ const maxFileBytes = 1 << 20
 // An empty path means config.toml, which need not exist. An error is one line that gives the file,
 // line, key and fix, and never a secret.
 func Load(path string, getenv func(string) (string, bool)) (Config, error) {
-	l := newLoader(cmp.Or(path, defaultFile), getenv)
+	return newLoader(cmp.Or(path, DefaultFile), getenv).load(path != "")
+}
+
+// Lint is Load for a place that lacks the secrets, such as CI. It returns the names of the ${NAME}s
+// that are not set, and leaves the values that need them unchecked: the Config must not be run.
+func Lint(path string, getenv func(string) (string, bool)) (_ Config, unset []string, _ error) {
+	l := newLoader(cmp.Or(path, DefaultFile), getenv)
+	l.gaps = &gaps{keys: map[string]bool{}}
+	c, err := l.load(path != "")
+	slices.Sort(l.gaps.variables)
+	return c, slices.Compact(l.gaps.variables), err
+}
+
+func (l *loader) load(mustExist bool) (Config, error) {
 	var err error
 	switch l.text, err = read(l.path); {
-	case errors.Is(err, fs.ErrNotExist) && path != "":
-		return Config{}, fmt.Errorf("%s: no such config file; check the path, or leave out --config to use the defaults", path)
+	case errors.Is(err, fs.ErrNotExist) && mustExist:
+		return Config{}, fmt.Errorf("%s: no such config file; check the path, or leave out --config to use the defaults", l.path)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return Config{}, fmt.Errorf("reading the config: %w", err)
 	}
@@ -67,6 +80,7 @@ type loader struct {
 
 	entries    map[string]entry  // by key: what the file says, with ${NAME} filled in
 	variables  map[string]string // by key: the environment variable that stood in for an empty value
+	gaps       *gaps             // nil unless variables may be unset
 	secrets    []string
 	namesGroup bool // some list of people names a group or a role
 	costLimit  key  // a limit that needs prices, if one is set
@@ -125,6 +139,9 @@ func (l *loader) rewrite(e *entry) string {
 // fail records what is wrong with a key, and where its value came from: a variable, its line, or
 // for a key that is missing, the line of its table.
 func (l *loader) fail(k key, format string, args ...any) {
+	if l.unknown(k) {
+		return
+	}
 	place := l.path
 	for outer := k; len(outer) > 0; outer = outer.parent() {
 		if e, ok := l.entries[outer.String()]; ok {

@@ -22,7 +22,7 @@ func (l *loader) mcpFile(k key, t *Tools) map[string]MCPServer {
 		return nil
 	}
 	file := newLoader(f.Path, l.getenv)
-	file.folder = l.folder
+	file.folder, file.gaps = l.folder, l.gaps
 	var err error
 	if file.text, err = read(f.Path); err != nil {
 		if bad, ok := errors.AsType[*fs.PathError](err); ok {

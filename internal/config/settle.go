@@ -3,9 +3,7 @@ package config
 import (
 	"maps"
 	"math"
-	"net"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +35,7 @@ func (l *loader) settle(c *Config) {
 
 	l.file(key{"store", "path"}, &c.Store.Path)
 	l.between(key{"store", "retention_days"}, c.Store.RetentionDays, 0, 36_500)
-	l.listen(key{"console", "listen"}, c.Console.Listen)
+	l.console(key{"console"}, &c.Console)
 	oneOf(l, key{"log", "level"}, &c.Log.Level, "debug", "info", "warn", "error")
 	oneOf(l, key{"log", "format"}, &c.Log.Format, "text", "json")
 
@@ -137,18 +135,4 @@ func (l *loader) pathText(k key, path string) {
 	case strings.HasPrefix(path, "~"):
 		l.fail(k, "only a shell expands ~; write ${HOME}")
 	}
-}
-
-var listenHost = regexp.MustCompile(`^[\w.:%-]*$`)
-
-func (l *loader) listen(k key, address string) {
-	host, port, err := net.SplitHostPort(address)
-	if address != "" && (err != nil || !listenHost.MatchString(host) || !isPort(port)) {
-		l.fail(k, `must be a host and a port, such as "127.0.0.1:8321", or "" for no server`)
-	}
-}
-
-func isPort(text string) bool {
-	_, err := strconv.ParseUint(text, 10, 16)
-	return err == nil
 }

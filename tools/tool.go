@@ -41,7 +41,8 @@ type Call struct {
 	Arguments    json.RawMessage
 	Asker        User
 	Thread       chat.Thread
-	Approved     bool // without it no write runs
+	Turn         chat.MessageID // the same if a crash has the call run again
+	Approved     bool           // without it no write runs
 	Conversation Conversation
 }
 

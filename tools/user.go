@@ -13,6 +13,10 @@ type User struct {
 	Only  []string // a profile's tools, as patterns for Match; nil: all
 	Docs  []string // a profile's documents; nil: all
 	Admin bool
+
+	Scheduled bool   // the turn is a scheduled job's
+	Help      string // the name of the place's profile, if it is a help channel
+	Moderator bool   // of that help channel
 }
 
 func (u User) mayUse(e *entry) bool {

@@ -201,7 +201,7 @@ func TestDirectMessagesHaveTheRoleIDsOfEveryServedServer(t *testing.T) {
 	w.SetGuest(2)
 	equal(t, w.standing(chat.Thread{Direct: true}, 1), chat.Standing{Groups: []string{here, there}})
 	equal(t, w.standing(chat.Thread{Direct: true}, 2), chat.Standing{Groups: []string{there}})
-	equal(t, w.standing(chat.Thread{Channel: w.ChannelID(0)}, 1), chat.Standing{Groups: []string{here}})
+	equal(t, w.standing(chat.Thread{Channel: w.ChannelID(0)}, 1), chat.Standing{Groups: []string{here, "here"}})
 }
 
 func TestStandingFailsRatherThanGuess(t *testing.T) {

@@ -51,6 +51,8 @@ type Standing struct {
 	Groups []string
 	// Private is set for a thread that fewer people can read than can read its channel.
 	Private bool
+	// ThreadsOnly is set if the channel takes no message outside its threads, as a forum does.
+	ThreadsOnly bool
 	// Category is the id of the category that holds the thread's channel, if there is one.
 	Category string
 }
@@ -103,6 +105,11 @@ type Event struct {
 	// Aside is set if the message mentions or replies to someone else.
 	Aside bool `json:"aside,omitempty"`
 
+	// Job is set by the scheduler, whose events are no messages of the platform's.
+	Job Job `json:"job,omitzero"`
+	// Unasked is set by the inbox for a question in a help channel that does not mention the bot.
+	Unasked bool `json:"unasked,omitempty"`
+
 	Button Button `json:"button,omitzero"` // for Pressed; its Label may be empty
 
 	// For Rated: 1 or -1, and whether it was taken back.
@@ -110,22 +117,29 @@ type Event struct {
 	Retracted bool `json:"-"`
 }
 
+// Job names the scheduled job that an event is an occurrence of.
+type Job struct {
+	ID        string `json:"id"`
+	Recurring bool   `json:"recurring,omitempty"`
+}
+
 // Command is a word that the bot obeys without the model.
 type Command string
 
 // The commands.
 const (
-	Stop     Command = "stop"
-	Reset    Command = "reset"
-	Help     Command = "help"
-	Memory   Command = "memory"
-	ForgetMe Command = "forget me"
+	Stop      Command = "stop"
+	Reset     Command = "reset"
+	Help      Command = "help"
+	Memory    Command = "memory"
+	Schedules Command = "schedules"
+	ForgetMe  Command = "forget me"
 )
 
 // Command returns the command that a message is, if it says nothing else. An adapter must add
 // nothing to the text of one.
 func (e Event) Command() Command {
-	if len(e.Files) > 0 {
+	if len(e.Files) > 0 || e.Job.ID != "" || e.Unasked {
 		return ""
 	}
 	switch strings.ToLower(strings.Trim(e.Text, " \t\n`/!?.,:！？。，：")) {
@@ -137,6 +151,8 @@ func (e Event) Command() Command {
 		return Help
 	case "memory", "记忆":
 		return Memory
+	case "schedules", "定时任务":
+		return Schedules
 	case "forget me", "忘记我":
 		return ForgetMe
 	}

@@ -28,6 +28,7 @@ type Config struct {
 	Memory     Memory             `toml:"memory"`
 	Embeddings Embeddings         `toml:"embeddings"`
 	Docs       map[string]Docs    `toml:"docs"`
+	Schedules  Schedules          `toml:"schedules"`
 	Profiles   map[string]Profile `toml:"profiles"`
 
 	// Secrets are the values that must never be shown, logged or stored.
@@ -89,7 +90,8 @@ type Agent struct {
 	MaxSteps        int      `toml:"max_steps"`
 	Thinking        Thinking `toml:"thinking"`
 	MaxCallsPerStep int      `toml:"max_calls_per_step"`
-	CatchUp         Duration `toml:"catch_up"` // the age up to which missed questions are answered
+	CatchUp         Duration `toml:"catch_up"`  // the age up to which missed questions are answered
+	TimeZone        string   `toml:"time_zone"` // of people whose platform gives none
 }
 
 // Slack is on if its tokens are set.
@@ -149,6 +151,22 @@ type Docs struct {
 	Allow     access.List `toml:"allow" config:"id"`
 }
 
+// Schedules bounds the jobs that people set up, and holds the operator's.
+type Schedules struct {
+	PerPerson   int            `toml:"per_person"` // 0: nobody can set one up from chat
+	MinInterval Duration       `toml:"min_interval"`
+	Jobs        map[string]Job `toml:"jobs"`
+}
+
+// Job is a question that is asked again and again, at the top of a channel.
+type Job struct {
+	Platform string `toml:"platform"` // once loaded, the only one if it was not given
+	Channel  string `toml:"channel" config:"id"`
+	Cron     string `toml:"cron"`
+	TimeZone string `toml:"time_zone"` // once loaded, the agent's if it was not given
+	Prompt   string `toml:"prompt" config:"public"`
+}
+
 // Profile is how the bot behaves in some places. Once loaded it is complete: what the file left
 // unset has been taken from the rest of the config. No place is in two profiles.
 type Profile struct {
@@ -158,6 +176,9 @@ type Profile struct {
 	Tools    []string      `toml:"tools"` // names, where * stands for any text; nil: all
 	Docs     []string      `toml:"docs"`  // names under [docs]; nil: all
 	Thinking Thinking      `toml:"thinking"`
+
+	Help       bool        `toml:"help"` // its places are help channels
+	Moderators access.List `toml:"moderators"`
 }
 
 // Thinking is how much a thinking message shows.

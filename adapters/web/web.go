@@ -1,0 +1,162 @@
+// Package web is the platform behind the console's chat and the HTTP API.
+//
+// Both handlers serve these routes, once the prefix that they are mounted at has been stripped.
+// A thread's name and a message's id are 1 to 64 letters, digits, "-", "_" and ".".
+//
+//	POST /threads/{thread}/messages  {"text": "...", "id": "optional; makes a retry safe"}
+//	POST /threads/{thread}/press     {"action": "approve", "value": "..."}, as on the button
+//	POST /threads/{thread}/stop
+//	GET  /threads/{thread}/events
+//
+// A POST waits, and returns a reply as JSON. With "Accept: text/event-stream" it streams its own
+// turn's events instead, and ends after one "reply" or "error". GET streams all the thread's events
+// for as long as it is open, starting with the running turn and the open requests for approval.
+// Each event's data is one line of JSON:
+//
+//	steps   {"turn", "steps": [{"thought", "actions": [{"tool", "arguments", "status"}]}], "notes": ["..."]}
+//	        Replaces that turn's steps. A status is running, awaiting, done or failed. Plain text.
+//	draft   {"turn", "text", "reset"}
+//	        Adds text to what the model is writing, after clearing it if reset is true.
+//	reply   {"kind", "message", "turn", "text", "literal", "buttons": [{"label", "action", "value"}], "steps", "id"}
+//	        Ends the draft. Its kind is answer, notice or approval; or, only for a POST, none (it was
+//	        dealt with in silence, as a stop is) or pending (still running after ten minutes). text is
+//	        Markdown, or plain text if literal is true. message names the reply: show each only once.
+//	closed  {"message", "text"}
+//	        That reply's buttons no longer work, and text, which is plain, takes the place of its own.
+//	error   {"error", "status"}
+//	        Ends the stream. Before a stream has begun, it is the body of a response with that status.
+//
+// Empty fields are left out. A thread's past is not replayed: the console reads that from the store.
+package web
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/markdown"
+)
+
+// The platform's name, and its channels. A thread's ID is the name that its caller gave it.
+const (
+	Name           = "web"
+	ConsoleChannel = "console"
+	APIChannel     = "api"
+)
+
+// startPatience is how long a request waits for the agent to start.
+const startPatience = 30 * time.Second
+
+// Answers tells what became of a message, even one that was sent before a restart.
+type Answers interface {
+	// Receipt with no id returns only the thread's open requests.
+	Receipt(ctx context.Context, t chat.Thread, id chat.MessageID) (chat.Receipt, error)
+}
+
+// Platform implements chat.Platform. It listens once.
+type Platform struct {
+	hub              *hub
+	started, stopped chan struct{}
+
+	mu    sync.RWMutex // guards inbox, which takes nothing once Listen has returned
+	inbox chat.Inbox
+}
+
+// New returns the platform.
+func New() *Platform {
+	return &Platform{hub: newHub(), started: make(chan struct{}), stopped: make(chan struct{})}
+}
+
+// Thread returns the address of a named thread in one of the two channels.
+func Thread(channel, name string) chat.Thread {
+	return chat.Thread{Platform: Name, Channel: channel, ID: chat.MessageID(name), Direct: true}
+}
+
+func dialect() markdown.Dialect { return markdown.Dialect{Headings: 6, Rules: true, Tables: true} }
+
+// Traits implements chat.Platform.
+func (p *Platform) Traits() chat.Traits {
+	return chat.Traits{Name: Name, Watch: p.hub.watch, Dialect: dialect(), LiteralLimit: math.MaxInt32}
+}
+
+// Listen takes requests until ctx ends, and then ends those that still wait.
+func (p *Platform) Listen(ctx context.Context, in chat.Inbox, _ chat.State) error {
+	p.setInbox(in)
+	close(p.started)
+	<-ctx.Done()
+	close(p.stopped)
+	p.setInbox(nil)
+	return nil
+}
+
+func (p *Platform) setInbox(in chat.Inbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inbox = in
+}
+
+func (p *Platform) awaitStart(ctx context.Context) error {
+	select {
+	case <-p.started:
+		return nil
+	case <-time.After(startPatience):
+	case <-ctx.Done():
+	}
+	return errNotRunning
+}
+
+// submit returns once an event is stored.
+func (p *Platform) submit(e chat.Event) error {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	if p.inbox == nil {
+		return errNotRunning
+	}
+	stored := make(chan error, 1)
+	p.inbox.Submit(e, func(err error) { stored <- err })
+	return <-stored
+}
+
+// Post implements chat.Platform. Whoever is not connected finds the reply in the store.
+func (p *Platform) Post(_ context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
+	p.hub.post(t, m)
+	return chat.MessageID(m.Key), nil
+}
+
+// Edit implements chat.Platform. Only messages with buttons are ever edited.
+func (p *Platform) Edit(_ context.Context, t chat.Thread, id chat.MessageID, m chat.Message) error {
+	p.hub.send(t, change{closed: &closed{Message: id, Text: m.Text}})
+	return nil
+}
+
+// Delete implements chat.Platform. There are no thinking messages to delete.
+func (*Platform) Delete(context.Context, chat.Thread, chat.MessageID) error { return nil }
+
+// Find implements chat.Platform. A post that is made twice has the same name both times.
+func (*Platform) Find(context.Context, chat.Thread, chat.Message) (chat.MessageID, error) {
+	return "", nil
+}
+
+// Resolve implements chat.Platform. There is nothing to look up.
+func (*Platform) Resolve(_ context.Context, e chat.Event) chat.Event { return e }
+
+// Standing implements chat.Platform. Neither caller is a guest or in a group.
+func (*Platform) Standing(context.Context, chat.Thread, string) (chat.Standing, error) {
+	return chat.Standing{}, nil
+}
+
+// Download implements chat.Platform. No message comes with a file.
+func (*Platform) Download(context.Context, chat.Thread, chat.MessageID, chat.Attachment, int64) ([]byte, error) {
+	return nil, &chat.SendError{Failure: chat.Refused, Err: errors.ErrUnsupported}
+}
+
+// History implements chat.Platform. A thread begins with a message to the bot.
+func (*Platform) History(context.Context, chat.Thread, chat.MessageID, int) ([]chat.Event, error) {
+	return nil, nil
+}
+
+// Typing implements chat.Platform. The first steps event is the sign of life.
+func (*Platform) Typing(context.Context, chat.Thread, chat.Question, bool) error { return nil }

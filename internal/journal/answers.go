@@ -1,0 +1,117 @@
+package journal
+
+import (
+	"context"
+	"slices"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/phrase"
+	"bobbin/memory"
+)
+
+// Answers reads from a store what became of messages.
+type Answers struct{ Store memory.Store }
+
+// Receipt returns how far a message has come. With no id it returns only the thread's open requests.
+//
+// A message moves from the inbox to the state to the transcript, and they are read in that order,
+// so that a commit between two reads cannot hide it.
+func (a Answers) Receipt(ctx context.Context, t chat.Thread, id chat.MessageID) (r chat.Receipt, err error) {
+	inputs, err := a.Store.Inputs(ctx, t, 0)
+	if err != nil {
+		return r, err
+	}
+	waiting := slices.ContainsFunc(inputs, func(in memory.Input) bool { return in.Event.ID == id || in.Kind == memory.Decision })
+	var m Message
+	if id != "" && !waiting {
+		if m, _, err = Trace(ctx, a.Store, t.Platform, id); err != nil {
+			return r, err
+		}
+	}
+	state, err := a.Store.Load(ctx, t)
+	if err != nil {
+		return r, err
+	}
+	r = chat.Receipt{State: chat.Underway, Turn: m.Turn, Requests: openRequests(state)}
+	switch {
+	case waiting || slices.ContainsFunc(state.Outbox.Posts, func(p memory.Post) bool { return p.Question.ID == id || p.Question.ID == m.Turn }):
+	case m.Record != "":
+		err = a.ending(ctx, m.Record, &r)
+	case m.Turn == "":
+		r.State = stateUnder(m.Rule)
+	case slices.ContainsFunc(state.Parked, func(turn *memory.Turn) bool { return turn.ID == m.Turn && undecided(turn) }):
+		r.State = chat.Undecided
+	}
+	return r, err
+}
+
+func stateUnder(rule Rule) chat.ReceiptState {
+	switch rule {
+	case "":
+		return chat.Unknown
+	case TooFast, OverBudget, Overflow:
+		return chat.OverLimit
+	case NotServed, NotAllowed:
+		return chat.Forbidden
+	}
+	return chat.Finished
+}
+
+func undecided(turn *memory.Turn) bool {
+	return turn.Step.Has(memory.Awaiting) && !turn.Step.Has(memory.Pending, memory.Approved)
+}
+
+// ending fills in how a turn ended.
+func (a Answers) ending(ctx context.Context, record string, r *chat.Receipt) error {
+	turn, found, err := Read[Turn](ctx, a.Store, record)
+	if r.State = chat.Finished; !found {
+		return err
+	}
+	if turn.Outcome == Limited {
+		r.State = chat.OverLimit
+	}
+	entries, err := a.Store.Entries(ctx, turn.Thread, memory.View{From: turn.First})
+	for _, e := range entries {
+		switch {
+		case e.Turn != turn.ID:
+		case e.Kind == memory.Answered:
+			r.Reply = chat.Message{Kind: chat.Answer, Text: e.Text}
+		case e.Kind == memory.Ended:
+			r.Reply = chat.Message{Kind: chat.Notice, Text: e.Text}
+		case e.Kind == memory.Acted:
+			r.Steps = append(r.Steps, bareStep(e))
+		}
+	}
+	return err
+}
+
+// bareStep names a step's tools. How much more a thread may show is for its profile to say.
+func bareStep(e memory.Entry) (step chat.Step) {
+	for _, call := range e.Calls {
+		status := chat.Failed
+		if call.Status == memory.Done {
+			status = chat.Done
+		}
+		step.Actions = append(step.Actions, chat.Action{Tool: call.Name, Status: status})
+	}
+	return step
+}
+
+// openRequests returns the requests that have been posted and not decided.
+func openRequests(state memory.State) (requests []chat.Message) {
+	for _, turn := range state.Turns() {
+		if turn.Step == nil {
+			continue
+		}
+		for _, call := range turn.Step.Calls {
+			if id := call.Approval.ID; call.Status == memory.Awaiting && call.Approval.Message != "" {
+				requests = append(requests, chat.Message{
+					Key: id, Kind: chat.Notice, Literal: true, Question: chat.Question{ID: turn.ID},
+					Text:    phrase.Request.For(turn.Questions[0].Topic, call.Name, turn.Asker.Name) + "\n" + call.Arguments,
+					Buttons: []chat.Button{{Label: "Approve", Action: chat.ApproveAction, Value: id}, {Label: "Deny", Action: chat.DenyAction, Value: id}},
+				})
+			}
+		}
+	}
+	return requests
+}

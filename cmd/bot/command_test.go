@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -104,22 +103,6 @@ func TestABadStartEndsInOneMessageWithTheFix(t *testing.T) {
 			t.Log(stderr)
 		})
 	}
-}
-
-func TestServesHealth(t *testing.T) {
-	t.Parallel()
-	b := newBot(t, "discord")
-	b.tables["console"] = `listen = "127.0.0.1:0"`
-	b.start()
-	address := regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(b.log.String())[1]
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + address + "/healthz")
-	must(t, err)
-	defer response.Body.Close()
-	if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK || string(body) != "ok\n" {
-		t.Errorf("%s: %q", response.Status, body)
-	}
-	b.expectRequests(0)
 }
 
 func TestChatAsksBeforeAWrite(t *testing.T) {

@@ -20,6 +20,8 @@ type commandLine struct {
 	Run  runCommand  `cmd:"" default:"1" help:"Answer in Slack and Discord. This is the default."`
 	Chat chatCommand `cmd:"" help:"Talk to the same agent in this terminal."`
 
+	Console consoleCommand `cmd:"" help:"Print a link that logs in to the running bot's console, once."`
+
 	Backup backupCommand `cmd:"" help:"Copy the store to a file."`
 	Export exportCommand `cmd:"" help:"Write threads, facts and the record of approvals as JSON Lines."`
 	Erase  eraseCommand  `cmd:"" help:"Remove a person's words from the store and from its file."`

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"bobbin/internal/console"
 	"bobbin/internal/control"
 	"bobbin/memory/bolt"
 )
@@ -16,7 +15,7 @@ type runCommand struct{}
 
 func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 	platforms := w.platforms()
-	if len(platforms) == 0 {
+	if len(platforms) == 0 && w.config.Console.Listen == "" {
 		return errors.New("no chat platform is set up: set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_BOT_TOKEN; " +
 			"or try the agent in this terminal with `bot chat`")
 	}
@@ -25,30 +24,42 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	defer w.serveControl(ctx, store)()
-	parts, err := w.assemble(ctx, store, platforms...)
+	parts, err := w.build(store, platforms...)
+	if err == nil && len(platforms) > 0 { // with the console alone, its chat page says what to set
+		err = parts.checkModels(ctx)
+	}
 	if err != nil {
 		return err
 	}
 
-	group, ctx := errgroup.WithContext(ctx)
-	if address := w.config.Console.Listen; address != "" {
-		server, err := console.Listen(address)
-		if err != nil {
-			return err
-		}
-		w.log.Info("serving /healthz", "address", server.Address())
-		group.Go(func() error { return server.Run(ctx) })
+	handlers := w.handlers(store)
+	if w.config.Console.Listen == "" {
+		defer w.serveControl(ctx, handlers)()
+		return parts.serve(ctx)
 	}
-	group.Go(func() error { return parts.serve(ctx) })
+	server, err := w.openConsole(&parts)
+	if err != nil {
+		return err
+	}
+	handlers[loginHandler] = printLoginLink(server)
+	defer w.serveControl(ctx, handlers)()
+	w.announce(ctx, server)
+
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx)) // it outlasts the turns that people watch
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Run(serving) })
+	group.Go(func() error {
+		defer stop()
+		return parts.serve(ctx)
+	})
 	return group.Wait()
 }
 
 // serveControl lets commands reach the store while this process has it locked.
-func (w *wiring) serveControl(ctx context.Context, store *bolt.Store) (stop func()) {
-	server, err := control.Listen(w.controlPath(), w.handlers(store))
+func (w *wiring) serveControl(ctx context.Context, handlers control.Handlers) (stop func()) {
+	server, err := control.Listen(w.controlPath(), handlers)
 	if err != nil {
-		w.log.Warn("could not make the control socket, so backup, export and erase need the bot stopped", "error", err)
+		w.log.Warn("could not make the control socket, so bot console fails, and backup, export and erase need the bot stopped", "error", err)
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -80,10 +80,20 @@ type assembly struct {
 	agent.Parts
 	library *docs.Library
 	servers *mcp.Servers
+	clients map[string]*llm.Client // the distinct models, by profile; "" is the main one
 }
 
 // assemble returns all that an agent needs, once it is known which models to ask.
-func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...chat.Platform) (a assembly, err error) {
+func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...chat.Platform) (assembly, error) {
+	a, err := w.build(store, platforms...)
+	if err != nil {
+		return a, err
+	}
+	return a, a.checkModels(ctx)
+}
+
+// build returns all that an agent needs, without contacting anything.
+func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assembly, err error) {
 	cfg := w.config
 	var embedder search.Embedder
 	if cfg.Embeddings.Name != "" {
@@ -110,25 +120,34 @@ func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...
 	if cfg.Memory.Model.BaseURL != "" {
 		a.Summariser = llm.New(cfg.Memory.Model, w.transport, w.log)
 	}
-	a.Models, err = w.models(ctx)
-	return a, err
+	a.Models, a.clients = w.models()
+	return a, nil
 }
 
 // models returns the model of each profile. Those that use the main one share its client, and so
 // what it has learnt of the provider.
-func (w *wiring) models(ctx context.Context) (map[string]agent.Model, error) {
+func (w *wiring) models() (map[string]agent.Model, map[string]*llm.Client) {
 	main := llm.New(w.config.Model, w.transport, w.log)
-	models := map[string]agent.Model{"": main}
+	models, clients := map[string]agent.Model{"": main}, map[string]*llm.Client{"": main}
 	for name, profile := range w.config.Profiles {
 		if models[name] = main; !reflect.DeepEqual(profile.Model, w.config.Model) {
-			own := llm.New(profile.Model, w.transport, w.log)
-			if err := own.Check(ctx); err != nil {
-				return nil, fmt.Errorf("profiles.%s: %w", name, err)
-			}
-			models[name] = own
+			clients[name] = llm.New(profile.Model, w.transport, w.log)
+			models[name] = clients[name]
 		}
 	}
-	return models, main.Check(ctx)
+	return models, clients
+}
+
+// checkModels finds the name of each model that has none.
+func (a assembly) checkModels(ctx context.Context) error {
+	for name, client := range a.clients {
+		if err := client.Check(ctx); err != nil && name != "" {
+			return fmt.Errorf("profiles.%s: %w", name, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // serve runs the agent, and what its tools need, until the agent stops.

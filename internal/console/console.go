@@ -1,40 +1,134 @@
-// Package console is the bot's own HTTP server.
+// Package console is the bot's own HTTP server: pages for its operator behind a login, and the
+// endpoints that machines ask.
+//
+// To add a page, write its handler and pages/NAME.html, and add a line to routes and to sections.
 package console
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
+	"sync"
 	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/internal/docs"
+	"bobbin/internal/journal"
+	"bobbin/internal/pace"
+	"bobbin/memory"
+	"bobbin/tools"
+	"bobbin/tools/mcp"
 )
 
-// Console serves /healthz.
-type Console struct {
-	listener net.Listener
+// Platform is what the console asks of a chat service.
+type Platform interface {
+	Traits() chat.Traits
+	Connected() bool
+	ChannelName(ctx context.Context, t chat.Thread) string
+	Link(t chat.Thread, id chat.MessageID) string
+	Locate(link string) (chat.MessageID, bool)
 }
 
-// Listen takes the address at once, so that a clash stops the start.
-func Listen(address string) (*Console, error) {
-	listener, err := net.Listen("tcp", address)
+// Parts are what a console shows and serves.
+type Parts struct {
+	Config    config.Config
+	Store     memory.Store
+	Live      *journal.Live
+	Platforms []Platform
+	Tools     *tools.Registry
+	Servers   *mcp.Servers
+	Library   *docs.Library
+	Reach     func(context.Context) error // why the model cannot be asked, with the fix
+	Chat      http.Handler                // behind the login, under /chat/api/
+	API       http.Handler                // under /api/, with a guard of its own; nil if it is off
+	Redact    func(string) string
+	Log       *slog.Logger
+}
+
+// Console is the server.
+type Console struct {
+	Parts
+	listener net.Listener
+	bound    netip.AddrPort
+}
+
+// Listen takes the configured address at once, so that a clash stops the start.
+func Listen(p Parts) (*Console, error) {
+	listener, err := net.Listen("tcp", p.Config.Console.Listen)
 	if err != nil {
 		return nil, fmt.Errorf(`%w: set console.listen to a free address, or to "" to turn the console off`, err)
 	}
-	return &Console{listener}, nil
+	return &Console{
+		Parts: p, listener: listener, bound: listener.Addr().(*net.TCPAddr).AddrPort(),
+	}, nil
 }
 
-// Address returns the address that it listens on.
-func (c *Console) Address() string { return c.listener.Addr().String() }
+// URL returns where people reach the console, with no trailing slash.
+func (c *Console) URL() string {
+	switch {
+	case c.Config.Console.URL != "":
+		return c.Config.Console.URL
+	case c.bound.Addr().IsUnspecified():
+		return fmt.Sprint("http://127.0.0.1:", c.bound.Port())
+	}
+	return "http://" + c.listener.Addr().String()
+}
+
+// closeTime is how long requests may go on once the console is told to stop.
+const closeTime = 2 * time.Second
 
 // Run serves until ctx ends.
 func (c *Console) Run(ctx context.Context) error {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	ctx, stop := context.WithCancel(ctx)
+	server := &http.Server{
+		Handler: c.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return ctx }, // which ends streams
+		ErrorLog:    slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
+	}
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() {
+		<-ctx.Done()
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTime)
+		defer cancel()
+		if server.Shutdown(closing) != nil {
+			_ = server.Close()
+		}
+	})
+	background.Go(func() { c.keepSums(ctx) })
 	if err := server.Serve(c.listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the console: %w", err)
 	}
 	return nil
+}
+
+// keepSums adds up the journal as it grows, so that no page has to.
+func (c *Console) keepSums(ctx context.Context) {
+	const gap, perHour = 30 * time.Second, 120
+	for pass := 0; ctx.Err() == nil; pass++ {
+		days := 2
+		if pass%perHour == 0 { // older days change only by late ratings
+			days = 90
+		}
+		if err := journal.Settle(ctx, c.Store, days); err != nil && ctx.Err() == nil {
+			c.Log.Warn("could not add up usage, so the console's pages may be slow", "error", err)
+		}
+		_ = pace.Sleep(ctx, gap)
+	}
+}
+
+// platform returns the chat service with a name, if it is set up.
+func (c *Console) platform(name string) (Platform, bool) {
+	for _, p := range c.Platforms {
+		if p.Traits().Name == name {
+			return p, true
+		}
+	}
+	return nil, false
 }

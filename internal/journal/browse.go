@@ -1,0 +1,141 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"strings"
+
+	"github.com/segmentio/encoding/json"
+
+	"bobbin/memory"
+)
+
+// Page selects turns, the latest first.
+type Page struct {
+	Before   string  // the key of the last turn on the page before
+	Outcome  Outcome // "": any
+	Disliked bool    // only those that someone rated down, whatever their outcome
+	Size     int
+}
+
+// Turns returns a page of turns.
+func Turns(ctx context.Context, values memory.Values, p Page) (turns []Turn, _ error) {
+	if p.Disliked {
+		return disliked(ctx, values, p)
+	}
+	mark := `"outcome":"` + string(p.Outcome) // far cheaper to look for than to decode, and no id can forge it
+	for v, err := range scan(ctx, values, memory.Span{Prefix: kindPrefix(TurnKind), After: p.Before, Reverse: true}) {
+		if err != nil || len(turns) == p.Size {
+			return turns, err
+		}
+		if strings.Contains(v.Text, mark) {
+			turn, err := decode[Turn](v)
+			if err != nil {
+				return nil, err
+			}
+			turns = append(turns, turn)
+		}
+	}
+	return turns, nil
+}
+
+func disliked(ctx context.Context, values memory.Values, p Page) (turns []Turn, _ error) {
+	last := p.Before
+	for v, err := range scan(ctx, values, memory.Span{Prefix: kindPrefix(RatingKind), After: ratingsOf(last), Reverse: true}) {
+		if err != nil || len(turns) == p.Size {
+			return turns, err
+		}
+		rating, err := decode[Rating](v)
+		if err != nil {
+			return nil, err
+		} else if rating.Score > 0 || rating.Turn == last {
+			continue
+		}
+		turn, found, err := Read[Turn](ctx, values, rating.Turn)
+		if err != nil {
+			return nil, err
+		} else if found {
+			turns, last = append(turns, turn), rating.Turn
+		}
+	}
+	return turns, nil
+}
+
+// Find returns the turn with a key, which may come from anywhere, and whether there is one.
+func Find(ctx context.Context, values memory.Values, key string) (Turn, bool, error) {
+	if !strings.HasPrefix(key, kindPrefix(TurnKind)) {
+		return Turn{}, false, nil
+	}
+	return Read[Turn](ctx, values, key)
+}
+
+// Thumbs counts the ratings of a turn.
+func Thumbs(ctx context.Context, values memory.Values, t Turn) (up, down int, err error) {
+	_, err = fold(ctx, values, memory.Span{Prefix: RatingKey(t, "")}, "\xff", func(r Rating) {
+		up, down = up+max(0, r.Score), down+max(0, -r.Score)
+	})
+	return up, down, err
+}
+
+// Entries yields a turn's entries. It reads a few at a time, since the thread may go on for years.
+// For a turn that has not ended, Ended is zero.
+func Entries(ctx context.Context, store memory.Store, t Turn) iter.Seq2[memory.Entry, error] {
+	const window = 8
+	return func(yield func(memory.Entry, error) bool) {
+		state, err := store.Load(ctx, t.Thread)
+		for seq := t.First; err == nil && seq <= state.Last; {
+			view := memory.View{From: math.MaxUint64}
+			for ; len(view.Pinned) < window; seq++ {
+				view.Pinned = append(view.Pinned, seq)
+			}
+			var entries []memory.Entry
+			entries, err = store.Entries(ctx, t.Thread, view)
+			for _, e := range entries {
+				later := e.Message == "" && !t.Ended.IsZero() && e.Time.After(t.Ended) // only the bot's own are timed by our clock
+				if e.Turn == t.ID && !yield(e, nil) || e.Turn != t.ID && later {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(memory.Entry{}, err)
+		}
+	}
+}
+
+func kindPrefix(kind string) string { return memory.LogPrefix + kind + "/" }
+
+// ratingsOf returns the start of the keys of a turn's ratings.
+func ratingsOf(turn string) string { return strings.Replace(turn, TurnKind, RatingKind, 1) }
+
+// scan yields the values of a span, and holds only a batch of them at a time.
+func scan(ctx context.Context, values memory.Values, span memory.Span) iter.Seq2[memory.Value, error] {
+	span.Limit = 256
+	return func(yield func(memory.Value, error) bool) {
+		for ctx.Err() == nil {
+			batch, err := values.Scan(ctx, span)
+			if err != nil {
+				yield(memory.Value{}, err)
+				return
+			}
+			for _, v := range batch {
+				if span.After = v.Key; !yield(v, nil) {
+					return
+				}
+			}
+			if len(batch) < span.Limit {
+				return
+			}
+		}
+		yield(memory.Value{}, ctx.Err())
+	}
+}
+
+func decode[T any](v memory.Value) (record T, err error) {
+	if err := json.Unmarshal([]byte(v.Text), &record); err != nil {
+		return record, fmt.Errorf("decode %s: %w", v.Key, err)
+	}
+	return record, nil
+}

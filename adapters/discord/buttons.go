@@ -70,8 +70,9 @@ func (l *listener) press(ctx context.Context, i *interaction) error {
 	}
 	l.tracker.Submit(chat.Event{
 		Kind: chat.Pressed, ID: i.ID, Time: timeOf(i.ID),
-		// Outside a thread, the bot's message is a reply to its conversation's first, or stands alone.
-		Thread: c.thread(cmp.Or(i.Message.Reference.MessageID, i.Message.ID)),
+		// Outside a thread, the bot's message is a reply to its conversation's first. If it replies to
+		// nothing, the channel itself is the conversation.
+		Thread: c.thread(i.Message.Reference.MessageID),
 		Author: chat.Person{ID: actor.ID, Name: actor.name(i.Member)},
 		Button: chat.Button{Action: action, Value: value},
 	}, func() { offer(l.presses, *i) }) // in a flood it takes effect all the same, but shows as failed

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,7 @@ import (
 const (
 	name         = "discord"
 	contentLimit = 2000
+	textLimit    = contentLimit - pingRoom
 
 	// recentSize bounds each cache of things that matter only while a turn runs.
 	recentSize = 20_000
@@ -28,18 +30,21 @@ const (
 
 // Adapter is Discord as a chat.Platform.
 type Adapter struct {
+	cfg     config.Discord
 	api     *api
 	cdn     *cdn
 	dir     *directory
 	servers *servers
-	groups  bool // Standing must tell roles
 	catchUp time.Duration
 	timing  timing
 	log     *slog.Logger
 
+	connected atomic.Bool
+
 	homes   *cache.Cache[chat.MessageID, string]   // by thread, the channel that its replies go to
 	deleted *cache.Cache[chat.MessageID, struct{}] // the bot's own deletions, which echo back
 	scanned *cache.Cache[search, chat.MessageID]   // how far a Find got before it failed
+	gone    *cache.Cache[string, struct{}]         // channels whose names were refused
 }
 
 var _ chat.Platform = (*Adapter)(nil)
@@ -49,9 +54,10 @@ func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper,
 	api, log := newAPI(cfg, transport), log.With("platform", name)
 	return &Adapter{
 		api: api, cdn: newCDN(cfg.APIURL, transport), dir: newDirectory(api), servers: newServers(cfg.Guilds, log),
-		groups: cfg.Groups, catchUp: catchUp, timing: defaultTiming, log: log,
+		cfg: cfg, catchUp: catchUp, timing: defaultTiming, log: log,
 		homes:   cache.New[chat.MessageID, string](recentSize, time.Hour),
 		deleted: cache.New[chat.MessageID, struct{}](recentSize, time.Minute),
+		gone:    cache.New[string, struct{}](recentSize, closedRest),
 		scanned: cache.New[search, chat.MessageID](recentSize, time.Hour),
 	}
 }
@@ -61,7 +67,7 @@ func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper,
 func (a *Adapter) Traits() chat.Traits {
 	return chat.Traits{
 		Name:         name,
-		Dialect:      markdown.Dialect{Limit: contentLimit, Headings: 3},
+		Dialect:      markdown.Dialect{Limit: textLimit, Headings: 3},
 		LiteralLimit: literalLimit,
 		MaxParts:     10,
 		Edits:        pace.Rate{N: 12, Per: time.Second},
@@ -95,7 +101,7 @@ func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) e
 	}
 	missed := newBacklog(a, in, tracker)
 	live := newListener(a, state, tracker, missed)
-	socket := &gateway{api: a.api, events: live, budget: budget, timing: a.timing, log: a.log}
+	socket := &gateway{api: a.api, events: live, budget: budget, up: &a.connected, timing: a.timing, log: a.log}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return socket.run(ctx) })
@@ -104,6 +110,9 @@ func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) e
 	group.Go(func() error { tracker.Run(ctx, missed.read); return nil })
 	return group.Wait()
 }
+
+// Connected tells whether a session is ready, on a socket that has missed no heartbeat.
+func (a *Adapter) Connected() bool { return a.connected.Load() }
 
 // Resolve implements chat.Platform. Discord's messages carry their names, and it tells no zones.
 func (a *Adapter) Resolve(_ context.Context, e chat.Event) chat.Event { return e }

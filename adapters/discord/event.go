@@ -45,6 +45,9 @@ func (a *Adapter) said(ctx context.Context, c channel, m *message) (e chat.Event
 	if quote := r.quote(m, e); quote != "" {
 		e.Text = strings.TrimSpace(e.Text + "\n\n" + quote)
 	}
+	if err := a.dir.place(ctx, &e); !failed(err, chat.Gone) {
+		return e, err
+	}
 	return e, nil
 }
 

@@ -219,7 +219,7 @@ func TestWorksWithoutTheContentIntent(t *testing.T) {
 			equal(t, w.heard(q.Message).Text, q.Text)
 			equal(t, w.heard(w.Say(sim.Post{Text: "psst", Direct: true})).Text, "psst")
 			equal(t, len(w.in.Events()), 2)
-			equal(t, w.Stats().Intents, 4609)
+			equal(t, w.Stats().Intents, 13825)
 			equal(t, w.Stats().Identifies, c.identifies)
 			equal(t, w.logged("level=WARN"), 1)
 			equal(t, w.logged("Privileged Gateway Intents"), 1)

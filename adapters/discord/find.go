@@ -65,7 +65,7 @@ func (a *Adapter) scan(ctx context.Context, t chat.Thread, channelID string, m c
 // shows tells whether one of the bot's messages is what posting m, as content, would have made.
 func (m *message) shows(posted chat.Message, content string) bool {
 	sameButtons := slices.EqualFunc(m.buttonIDs(), posted.Buttons, func(id string, b chat.Button) bool { return id == buttonID(b) })
-	if len(posted.Buttons) > 0 {
+	if len(posted.Buttons) > 0 && posted.Literal { // it may have been edited
 		return sameButtons
 	}
 	otherFile := slices.ContainsFunc(m.Attachments, func(f attachment) bool { return posted.File == nil || f.Size != int64(len(posted.File.Text)) })

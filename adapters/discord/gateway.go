@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -27,7 +28,8 @@ const (
 )
 
 const (
-	baseIntents = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages
+	baseIntents = discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages |
+		discordgo.IntentGuildMessageReactions | discordgo.IntentDirectMessageReactions
 	// contentFlags are the application's flags of which either grants the message-content intent.
 	contentFlags = 1<<18 | 1<<19
 
@@ -38,6 +40,14 @@ const (
 	// A connection that works holds the backoff to shakyFailures, and clears it if it lasts stableAfter.
 	shakyFailures = 3
 	stableAfter   = time.Minute
+)
+
+// What the operator is told, by the log and by Check alike.
+const (
+	fixNetwork = "check the network, any proxy, and discord.api_url"
+	noContent  = "the Message Content intent is off, so the bot can read only mentions and direct messages: " +
+		"no follow-ups without a mention, no help channels, and no earlier messages of a thread. " +
+		"Turn it on under Bot, Privileged Gateway Intents in Discord's Developer Portal, and restart"
 )
 
 // timing is how patient and how hasty the adapter is.
@@ -62,6 +72,7 @@ type gateway struct {
 	api    *api
 	events *listener
 	budget *identifyBudget
+	up     *atomic.Bool // events flow
 	timing timing
 	log    *slog.Logger
 
@@ -90,7 +101,7 @@ func (g *gateway) run(ctx context.Context) error {
 			g.log.Debug("reconnecting to Discord", "reason", err)
 		default:
 			g.down = true
-			g.log.Warn("cannot reach Discord; will keep trying. Check the network, any proxy, and discord.api_url", "error", err)
+			g.log.Warn("cannot reach Discord; will keep trying", "error", err, "fix", fixNetwork)
 		}
 		g.failures++
 		if err := pace.Sleep(ctx, max(g.timing.reconnect.After(g.failures), chat.Classify(err).RetryAfter)); err != nil {
@@ -119,11 +130,13 @@ func (g *gateway) connect(ctx context.Context) (worked bool, err error) {
 	}
 	start := time.Now()
 	err = s.serve(ctx, remote, g.timing.handshake, func() {
+		g.up.Store(true)
 		if g.down {
 			g.log.Info("Discord can be reached again")
 		}
 		worked, g.down, g.failures = true, false, min(g.failures, shakyFailures)
 	})
+	g.up.Store(false)
 	if worked && time.Since(start) > stableAfter {
 		g.failures = 0
 	}
@@ -177,17 +190,13 @@ func (g *gateway) newSession(ctx context.Context) (*session, error) {
 
 // intents asks for message content unless Discord is known to refuse it.
 func (g *gateway) intents(ctx context.Context) discordgo.Intent {
-	app, err := get[struct {
-		Flags int `json:"flags"`
-	}](ctx, g.api, discordgo.EndpointApplication("@me"))
-	if g.hasContent = !g.contentDenied && (err != nil || app.Flags&contentFlags != 0); g.hasContent {
+	app, err := get[application](ctx, g.api, discordgo.EndpointApplication("@me"))
+	if g.hasContent = !g.contentDenied && (err != nil || app.readsContent()); g.hasContent {
 		return baseIntents | discordgo.IntentMessageContent
 	}
 	if !g.contentWarned {
 		g.contentWarned = true
-		g.log.Warn("the Message Content intent is off, so the bot can read only mentions and direct messages: " +
-			"no follow-ups without a mention, and no earlier messages of a thread. " +
-			"Turn it on under Bot, Privileged Gateway Intents in Discord's Developer Portal, and restart")
+		g.log.Warn(noContent)
 	}
 	return baseIntents
 }

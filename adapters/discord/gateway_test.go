@@ -16,7 +16,7 @@ import (
 func TestGreetsWithTheInviteLinkAndSaysGoodbye(t *testing.T) {
 	w := newWorld(t)
 	w.listen()
-	equal(t, w.Stats().Intents, 37377)
+	equal(t, w.Stats().Intents, 46593)
 	w.shutDown()
 	equal(t, w.logged("\n"), 1)
 	equal(t, w.logged("client_id="+discordsim.BotID+"&scope=bot+applications.commands&permissions=309237763072"), 1)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"bobbin/internal/catchup"
@@ -15,8 +14,6 @@ const (
 	queueSize = 256
 	// lookupTimeout bounds how long one event can hold up those behind it.
 	lookupTimeout = 2 * time.Second
-
-	inviteLink = "https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=309237763072"
 )
 
 // The state of the connection travels among its events, so that the catch-up cursor never
@@ -85,6 +82,10 @@ func (l *listener) handle(ctx context.Context, d dispatch) error {
 		return on(ctx, d, l.deletion)
 	case "INTERACTION_CREATE":
 		return on(ctx, d, l.press)
+	case "MESSAGE_REACTION_ADD", "MESSAGE_REACTION_REMOVE":
+		return on(ctx, d, func(ctx context.Context, r *reaction) error {
+			return l.rate(ctx, r, d.kind == "MESSAGE_REACTION_REMOVE")
+		})
 	case "READY":
 		return on(ctx, d, l.ready)
 	case "RESUMED":
@@ -131,7 +132,7 @@ func (l *listener) ready(ctx context.Context, r *ready) error {
 	if !l.greeted {
 		l.greeted = true
 		l.log.Info("connected to Discord", "as", r.User.Username, "servers", len(r.Guilds),
-			"invite", fmt.Sprintf(inviteLink, cmp.Or(r.Application.ID, r.User.ID)))
+			"invite", inviteLink(cmp.Or(r.Application.ID, r.User.ID)))
 	}
 	err := l.chooseServer(ctx)
 	l.tracker.Missed() // a new session replays nothing

@@ -6,7 +6,7 @@ import (
 )
 
 // literalLimit holds because escaping at most doubles a text.
-const literalLimit = (contentLimit - pingRoom) / 2
+const literalLimit = textLimit / 2
 
 // markup matches what is left alone, and then what ends in a character to escape.
 var markup = regexp.MustCompile(`(?m)` + strings.Join([]string{

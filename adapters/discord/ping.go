@@ -10,7 +10,7 @@ import (
 	"bobbin/internal/markdown"
 )
 
-// pingRoom is what the longest Literal text leaves for mentions: eight of them.
+// pingRoom is what the longest text leaves for mentions: eight of them.
 const pingRoom = 200
 
 // pingLine matches the mentions that ping puts before a text.

@@ -68,7 +68,7 @@ func TestAnApprovalRequestAtTheTopOfAChannel(t *testing.T) {
 	w.await("the acknowledgement", func() bool { return w.Stats().Acknowledged == 1 })
 	press := w.in.Events()[len(w.in.Events())-1]
 	equal(t, press.Button, chat.Button{Action: "deny", Value: "a:1"})
-	equal(t, press.Thread, threadOf(5, posted.ID))
+	equal(t, press.Thread, threadOf(5, ""))
 
 	equal(t, w.bot.Edit(t.Context(), top.thread, chat.MessageID(posted.ID), chat.Message{Kind: chat.Notice, Literal: true, Text: "Denied."}), nil)
 	decided := w.seen(posted.ID)

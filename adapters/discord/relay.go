@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 )
 
@@ -65,7 +67,7 @@ func dialGateway(ctx context.Context, url string) (*websocket.Conn, error) {
 			return conn, err
 		},
 	}
-	remote, res, err := dialer.DialContext(ctx, url, nil)
+	remote, res, err := dialer.DialContext(ctx, strings.TrimSuffix(url, "/")+"/?v="+discordgo.APIVersion+"&encoding=json", nil)
 	if res != nil {
 		res.Body.Close()
 	}

@@ -104,12 +104,16 @@ func (s *servers) choose() (id string) {
 	if len(s.present) == 0 {
 		return ""
 	}
-	id = slices.MinFunc(s.present, func(a, b presence) int { return a.JoinedAt.Compare(b.JoinedAt) }).ID
+	id = earliest(s.present)
 	s.served = []string{id}
 	for _, p := range s.present {
 		s.judge(p.ID)
 	}
 	return id
+}
+
+func earliest(servers []presence) (id string) {
+	return slices.MinFunc(servers, func(a, b presence) int { return a.JoinedAt.Compare(b.JoinedAt) }).ID
 }
 
 // admits tells whether the bot listens in a server. Direct messages, which have none, pass.

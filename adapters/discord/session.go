@@ -62,7 +62,7 @@ func (s *session) dial(ctx context.Context, timeout time.Duration) (*websocket.C
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return dialGateway(ctx, strings.TrimSuffix(s.url, "/")+"/?v="+discordgo.APIVersion+"&encoding=json")
+	return dialGateway(ctx, s.url)
 }
 
 // serve runs the session on a socket, calls onReady once events flow, and returns why it ended.

@@ -60,7 +60,7 @@ func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (c
 	if s.Guest {
 		return s, nil
 	}
-	if s.Private, err = a.private(ctx, t); err != nil || !a.groups {
+	if s.Private, err = a.private(ctx, t); err != nil || !a.cfg.Groups {
 		return s, err
 	}
 	inServer, err := a.standingIn(ctx, []string{c.GuildID}, person)
@@ -97,7 +97,7 @@ func (a *Adapter) standingIn(ctx context.Context, guildIDs []string, person stri
 		if err != nil {
 			return chat.Standing{}, err
 		}
-		if m.member && !a.groups {
+		if m.member && !a.cfg.Groups {
 			return chat.Standing{}, nil
 		}
 		groups, err := a.dir.groups(ctx, guildID, m.roles)

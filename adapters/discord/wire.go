@@ -104,7 +104,7 @@ func (u user) name(in member) string { return cmp.Or(in.Nick, u.GlobalName, u.Us
 type member struct {
 	Nick  string   `json:"nick"`
 	Roles []string `json:"roles"`
-	User  *user    `json:"user"` // only in interactions
+	User  *user    `json:"user"` // only in interactions and reactions
 }
 
 type embed struct {
@@ -143,6 +143,9 @@ type channel struct {
 	ParentID      string                `json:"parent_id"`
 	Name          string                `json:"name"`
 	LastMessageID chat.MessageID        `json:"last_message_id"`
+
+	AppliedTags []string             `json:"applied_tags"`   // of a forum's post
+	Tags        []discordgo.ForumTag `json:"available_tags"` // of a forum
 }
 
 func (c channel) is(types ...discordgo.ChannelType) bool { return slices.Contains(types, c.Type) }
@@ -205,13 +208,19 @@ type guild struct {
 
 // ready is the data of READY.
 type ready struct {
-	User        user       `json:"user"`
-	Guilds      []presence `json:"guilds"`
-	ResumeURL   string     `json:"resume_gateway_url"`
-	Application struct {
-		ID string `json:"id"`
-	} `json:"application"`
+	User        user        `json:"user"`
+	Guilds      []presence  `json:"guilds"`
+	ResumeURL   string      `json:"resume_gateway_url"`
+	Application application `json:"application"`
 }
+
+type application struct {
+	ID              string `json:"id"`
+	Flags           int    `json:"flags"`
+	InteractionsURL string `json:"interactions_endpoint_url"`
+}
+
+func (app application) readsContent() bool { return app.Flags&contentFlags != 0 }
 
 // isSnowflake tells whether a text has the form of Discord's ids.
 func isSnowflake(text string) bool {

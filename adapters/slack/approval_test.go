@@ -62,7 +62,7 @@ func TestARequestIsDecidedAtTheTopLevelOfAChannel(t *testing.T) {
 	w.start()
 	id := w.post(w.approvals(), request("k", "user:U00000002"))
 	w.Press(2, w.shown(id), "Approve")
-	if e := w.settle()[0]; e.Thread != threadOf(w.shown(id)) || e.Author.ID != w.UserID(2) || e.Button != (chat.Button{Action: "approve", Value: "k"}) {
+	if e := w.settle()[0]; e.Thread != w.approvals() || e.Author.ID != w.UserID(2) || e.Button != (chat.Button{Action: "approve", Value: "k"}) {
 		t.Errorf("got %+v", e)
 	}
 	decided := chat.Message{Kind: chat.Notice, Literal: true, Text: "Approved", Ping: []string{"user:U00000002"}}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	slackgo "github.com/slack-go/slack"
-
 	"bobbin/internal/catchup"
 	"bobbin/internal/chat"
 	"bobbin/internal/pace"
@@ -110,24 +108,18 @@ func (r *reading) channels(ctx context.Context, known []chat.Thread) []channel {
 }
 
 func (r *reading) list(ctx context.Context, kind string, add func(channel)) error {
-	params := &slackgo.GetConversationsForUserParameters{Types: []string{kind}, Limit: pageSize, ExcludeArchived: true}
-	for {
-		err := r.call(ctx, "users.conversations", "", func(ctx context.Context) error {
-			found, next, err := r.api.GetConversationsForUserContext(ctx, params)
-			if err != nil {
-				return err
-			}
-			for _, c := range found {
-				add(channel{team: r.me.team, id: c.ID, direct: c.IsIM})
-			}
-			params.Cursor = next
-			return nil
-		})
+	for cursor := ""; ; {
+		found, next, err := r.joined(ctx, kind, cursor)
 		if wait := retryAfter(err); wait > 0 {
 			if err := pace.Sleep(ctx, wait); err != nil {
 				return err
 			}
-		} else if err != nil || params.Cursor == "" {
+			continue
+		}
+		for _, c := range found {
+			add(channel{team: r.me.team, id: c.ID, direct: c.IsIM})
+		}
+		if cursor = next; err != nil || cursor == "" {
 			return err
 		}
 	}

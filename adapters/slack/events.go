@@ -2,6 +2,7 @@ package slack
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/slack-go/slack/socketmode"
 
@@ -35,9 +36,10 @@ func (l *listener) receive(request *socketmode.Request, ack func()) {
 	l.tracker.Submit(e, ack)
 }
 
-// messageEvent is a "message" or an "app_mention" event.
+// messageEvent is a "message" or an "app_mention" event, or a reaction to a message.
 type messageEvent struct {
 	message
+	reaction
 	Type        string    `json:"type"`
 	Channel     string    `json:"channel"`
 	ChannelType string    `json:"channel_type"`
@@ -48,6 +50,9 @@ type messageEvent struct {
 }
 
 func (m *messageEvent) read(self identity) (chat.Event, bool) {
+	if removed := m.Type == "reaction_removed"; removed || m.Type == "reaction_added" {
+		return m.rating(self, m.User, removed)
+	}
 	mention := m.Type == "app_mention"
 	if m.Type != "message" && !mention || m.Channel == "" || m.Edited != nil || self.wrote(&m.message) {
 		return chat.Event{}, false
@@ -68,6 +73,29 @@ func (m *messageEvent) deletion(self identity, in channel, ts string) (chat.Even
 	previous := cmp.Or(m.Previous, &message{})
 	e := chat.Event{Kind: chat.Deleted, Thread: in.thread(ts, previous.ThreadTS), ID: chat.MessageID(ts), Time: timeOf(cmp.Or(m.TS, ts))}
 	return e, ts != "" && !self.wrote(previous)
+}
+
+// reaction is what "reaction_added" and "reaction_removed" have beyond a message's fields.
+type reaction struct {
+	Emoji    string                       `json:"reaction"`
+	Item     struct{ Channel, TS string } `json:"item"`
+	ItemUser string                       `json:"item_user"`
+	EventTS  string                       `json:"event_ts"`
+}
+
+// rating returns the event for a thumb on one of the bot's messages.
+func (r *reaction) rating(self identity, person string, removed bool) (chat.Event, bool) {
+	e := chat.Event{
+		Kind: chat.Rated, Thread: chat.Thread{Platform: platform, Workspace: self.team}, ID: chat.MessageID(r.Item.TS),
+		Author: chat.Person{ID: person}, Time: timeOf(r.EventTS), Retracted: removed,
+	}
+	switch emoji, _, _ := strings.Cut(r.Emoji, "::"); emoji { // a skin tone may follow
+	case "+1", "thumbsup":
+		e.Score = 1
+	case "-1", "thumbsdown":
+		e.Score = -1
+	}
+	return e, e.Score != 0 && e.ID != "" && r.ItemUser == self.user && person != self.user
 }
 
 // interaction is a press of a button, among other things.
@@ -96,9 +124,13 @@ func (i *interaction) read(self identity) (chat.Event, bool) {
 		return chat.Event{}, false
 	}
 	action, in := i.Actions[0], self.channel(cmp.Or(i.Container.Channel, i.Channel.ID), "")
+	thread := in.thread(i.Container.MessageTS, cmp.Or(i.Container.ThreadTS, i.Message.ThreadTS))
+	if string(thread.ID) == i.Container.MessageTS {
+		thread.ID = "" // the bot posts at the top level only where the channel itself is the conversation
+	}
 	return chat.Event{
 		Kind:   chat.Pressed,
-		Thread: in.thread(i.Container.MessageTS, cmp.Or(i.Container.ThreadTS, i.Message.ThreadTS)),
+		Thread: thread,
 		ID:     chat.MessageID(i.User.ID + "-" + action.TS), // not a timestamp, so never taken for a message
 		Author: chat.Person{ID: i.User.ID},
 		Time:   timeOf(action.TS),

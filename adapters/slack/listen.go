@@ -3,8 +3,6 @@ package slack
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -54,10 +52,14 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 	}
 }
 
+// Connected tells whether Slack has greeted a socket that has neither closed nor fallen silent.
+func (a *Adapter) Connected() bool { return a.connected.Load() }
+
 // run connects again and again, until ctx ends or only the operator can help.
 func (l *listener) run(ctx context.Context) error {
 	for failures := 0; ; {
 		lasted, err := l.attempt(ctx)
+		l.connected.Store(false)
 		l.tracker.Disconnected()
 		if _, ok := errors.AsType[setupError](err); ok || ctx.Err() != nil {
 			return err
@@ -86,26 +88,23 @@ func (l *listener) attempt(ctx context.Context) (time.Duration, error) {
 	}
 	lasted, err := l.connect(ctx)
 	if unauthorized(err) {
-		return 0, setupError{fmt.Errorf("the Slack app token was refused (%s); %s", codeOf(err), fixAppToken)}
+		return 0, setupError{appTokenFault(err)}
 	}
 	return lasted, err
 }
 
 func (l *listener) identify(ctx context.Context) (err error) {
-	switch l.me, err = l.self(ctx); {
-	case unauthorized(err):
-		err = fmt.Errorf("the Slack bot token was refused (%s); %s", codeOf(err), fixBotToken)
-	case errors.Is(err, errNotABot):
-		err = fmt.Errorf("the Slack bot token belongs to a person; %s", fixBotToken)
-	case statusOf(err) == http.StatusNotFound:
-		err = fmt.Errorf("there is no Slack API at %s (404); correct slack.api_url, or remove it", l.cfg.APIURL)
-	case err != nil:
+	l.me, err = l.self(ctx)
+	if fault := l.botTokenFault(err); fault != nil {
+		return setupError{fault}
+	} else if err != nil {
 		return err
-	default:
-		err = l.checkScopes(l.me)
 	}
-	if err != nil {
-		return setupError{err}
+	switch scopes := l.me.checkScopes(); scopes.Verdict {
+	case chat.Broken:
+		return setupError{errors.New(scopes.Detail)}
+	case chat.Flawed:
+		l.log.Warn(scopes.Detail)
 	}
 	return nil
 }
@@ -120,12 +119,13 @@ func (l *listener) report(err error) {
 		}
 	} else if !l.unreachable {
 		l.unreachable, l.greeted = true, false
-		l.log.Warn("cannot reach Slack; will keep trying", "error", err, "fix", "check the network, any proxy, and slack.api_url")
+		l.log.Warn("cannot reach Slack; will keep trying", "error", err, "fix", fixNetwork)
 	}
 }
 
 // greet takes Slack's first frame on a connection.
 func (l *listener) greet(connections int) {
+	l.connected.Store(true)
 	l.tracker.Connected()
 	if l.greeted {
 		return

@@ -26,6 +26,7 @@ oauth_config:
       - usergroups:read
       - files:read
       - files:write
+      - reactions:read
 settings:
   socket_mode_enabled: true
   token_rotation_enabled: false
@@ -38,3 +39,5 @@ settings:
       - message.groups
       - message.im
       - message.mpim
+      - reaction_added
+      - reaction_removed

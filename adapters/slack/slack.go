@@ -5,6 +5,7 @@ package slack
 import (
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	slackgo "github.com/slack-go/slack"
@@ -27,12 +28,15 @@ type Adapter struct {
 	api     *slackgo.Client
 	gate    pace.Gate
 
+	connected atomic.Bool
+
 	identity  *cache.Cache[struct{}, identity]
 	profiles  *cache.Cache[string, profile]
 	elsewhere *cache.Cache[string, struct{}] // people whom an event placed in another team
 	groups    *cache.Cache[struct{}, directory]
 	members   *cache.Cache[string, []string] // of the groups that came without them
 	files     *cache.Cache[string, file]
+	names     *cache.Cache[string, string] // of channels
 
 	// spareLookups counts every call of users.info. Once it is full, only askers are looked up.
 	spareLookups pace.Window
@@ -55,6 +59,7 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 		groups:        cache.New[struct{}, directory](1, groupsLast),
 		members:       cache.New[string, []string](1000, groupsLast),
 		files:         cache.New[string, file](1000, 10*time.Minute),
+		names:         cache.New[string, string](10_000, time.Hour),
 		spareLookups:  pace.Window{Rate: pace.Rate{N: 50, Per: time.Minute}}, // half of Slack's limit
 		missedThreads: pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
 		silence:       30 * time.Second,

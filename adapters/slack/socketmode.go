@@ -88,8 +88,7 @@ func ack(ctx context.Context, client *socketmode.Client, envelope string, hangUp
 // socketClient returns a client for one connection, which lasts no longer than ctx.
 func (l *listener) socketClient(ctx context.Context, hangUp func()) *socketmode.Client {
 	once := &dialOnce{client: http.Client{Transport: l.http.Transport, Timeout: callTimeout}, hangUp: hangUp}
-	api := slackgo.New("", slackgo.OptionAPIURL(l.cfg.APIURL), slackgo.OptionAppLevelToken(l.cfg.AppToken), slackgo.OptionHTTPClient(once))
-	client := socketmode.New(api, socketmode.OptionDialer(&websocket.Dialer{
+	client := socketmode.New(l.appClient(once), socketmode.OptionDialer(&websocket.Dialer{
 		Proxy:            http.ProxyFromEnvironment,
 		HandshakeTimeout: callTimeout,
 		NetDialContext: func(dialing context.Context, network, address string) (net.Conn, error) {
@@ -103,6 +102,13 @@ func (l *listener) socketClient(ctx context.Context, hangUp func()) *socketmode.
 	}))
 	client.Events = make(chan socketmode.Event, backlog)
 	return client
+}
+
+// appClient returns a client that calls with the app token.
+func (a *Adapter) appClient(via interface {
+	Do(*http.Request) (*http.Response, error)
+}) *slackgo.Client {
+	return slackgo.New("", slackgo.OptionAPIURL(a.cfg.APIURL), slackgo.OptionAppLevelToken(a.cfg.AppToken), slackgo.OptionHTTPClient(via))
 }
 
 // dialOnce lets slack-go ask for one socket's address, and hangs up when it asks for another.

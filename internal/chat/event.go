@@ -100,6 +100,10 @@ type Event struct {
 	// trailing mention of the bot.
 	Text  string       `json:"text,omitempty"`
 	Files []Attachment `json:"files,omitempty"`
+	// Title is set on the first message of a forum post, as "Title [tag, tag]".
+	Title string `json:"title,omitempty"`
+	// Category is the id of the category that holds a message's channel, if there is one.
+	Category string `json:"-"`
 	// Addressed is set for a mention of the bot, a reply to it and a direct message.
 	Addressed bool `json:"addressed,omitempty"`
 	// Aside is set if the message mentions or replies to someone else.

@@ -31,6 +31,8 @@ type Platform interface {
 	Delete(Message)
 	// Press presses the button with that label on one of the bot's messages.
 	Press(person int, on Message, label string)
+	// React adds or removes a person's reaction, such as "👍" or "👎🏽", on any message.
+	React(person int, on Message, emoji string, add bool)
 
 	// Connected tells whether the bot would hear of a new message.
 	Connected() bool
@@ -50,6 +52,10 @@ type Post struct {
 	Bot     bool     // is written by another bot
 	Files   []File
 	Unheard bool // enters the history, but raises no event
+
+	// For a post that opens in Discord's forum channel. A tag is made at its first use.
+	Title string
+	Tags  []string
 }
 
 // Channels is how many channels the workspace has.

@@ -3,6 +3,7 @@ package discordsim
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -39,6 +40,7 @@ type channel struct {
 	guild    *guild // nil for direct messages
 	category string
 	parent   *channel // of a thread
+	tags     []string // those that a forum offers, or that its post has
 	denied   Permission
 	archived time.Time // zero while it is active
 	locked   bool
@@ -61,6 +63,22 @@ func (c *channel) wire() Object {
 	if c.guild != nil {
 		o["guild_id"], o["name"] = c.guild.id, c.name
 	}
+	if c.guild != nil && c.parent == nil {
+		o["permission_overwrites"] = c.overwrites()
+	}
+	if c.kind == forumChannel {
+		tags := []Object{}
+		for _, tag := range c.tags {
+			tags = append(tags, Object{"id": c.tagID(tag), "name": tag})
+		}
+		o["available_tags"] = tags
+	} else if len(c.tags) > 0 {
+		var ids []string
+		for _, tag := range c.tags {
+			ids = append(ids, c.parent.tagID(tag))
+		}
+		o["applied_tags"] = ids
+	}
 	if c.category != "" {
 		o["parent_id"] = c.category
 	}
@@ -69,6 +87,20 @@ func (c *channel) wire() Object {
 		o["thread_metadata"] = Object{"archived": !c.archived.IsZero(), "locked": c.locked, "archive_timestamp": c.archived}
 	}
 	return o
+}
+
+func (c *channel) tagID(tag string) string { return strconv.Itoa(firstTag + slices.Index(c.tags, tag)) }
+
+// overwrites deny @everyone all that the bot could use, and give back to its role what it may.
+func (c *channel) overwrites() []Object {
+	if c.denied == 0 {
+		return []Object{}
+	}
+	const all = View | Send | AttachFiles | ReadHistory | CreateThreads | SendInThreads
+	return []Object{
+		{"id": c.guild.id, "type": 0, "allow": "0", "deny": strconv.FormatInt(int64(all), 10)},
+		{"id": RoleID, "type": 0, "allow": strconv.FormatInt(int64(all&^c.denied), 10), "deny": "0"},
+	}
 }
 
 // Deny takes permissions in a numbered channel from the bot, and gives back all others.
@@ -112,8 +144,18 @@ func (s *Server) OpenPrivateThread(channel int) *sim.Message {
 	return &sim.Message{ID: thread.id, Channel: thread.id}
 }
 
-func (s *Server) addThread(parent *channel, kind int, id, name string) *channel {
-	thread := &channel{id: id, name: name, kind: kind, guild: parent.guild, parent: parent}
+func (s *Server) openPost(forum *channel, id, title string, tags []string) *channel {
+	for _, tag := range tags {
+		if !slices.Contains(forum.tags, tag) {
+			forum.tags = append(forum.tags, tag)
+			s.broadcast(guildsIntent, "CHANNEL_UPDATE", forum.wire())
+		}
+	}
+	return s.addThread(forum, threadChannel, id, title, tags...)
+}
+
+func (s *Server) addThread(parent *channel, kind int, id, name string, tags ...string) *channel {
+	thread := &channel{id: id, name: name, kind: kind, tags: tags, guild: parent.guild, parent: parent}
 	s.channels[id] = thread
 	s.broadcast(guildsIntent, "THREAD_CREATE", thread.wire())
 	return thread

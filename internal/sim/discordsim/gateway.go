@@ -16,10 +16,12 @@ const (
 	gatewayPath = "/gateway/"
 	resumePath  = "/resume/"
 
-	guildsIntent         = 1 << 0
-	guildMessagesIntent  = 1 << 9
-	directMessagesIntent = 1 << 12
-	contentIntent        = 1 << 15
+	guildsIntent          = 1 << 0
+	guildMessagesIntent   = 1 << 9
+	guildReactionsIntent  = 1 << 10
+	directMessagesIntent  = 1 << 12
+	directReactionsIntent = 1 << 13
+	contentIntent         = 1 << 15
 )
 
 // Handshake is what one connection meets. The zero Handshake is a sound one.

@@ -6,6 +6,8 @@ import (
 	"time"
 )
 
+const guildName = "Simulated"
+
 // guild is a server.
 type guild struct {
 	id        string
@@ -39,6 +41,9 @@ func (g *guild) member(id string) Object {
 			held = append(held, r.id)
 		}
 	}
+	if id == BotID && g.id == GuildID {
+		held = append(held, RoleID)
+	}
 	return Object{"roles": held}
 }
 
@@ -48,8 +53,18 @@ func (s *Server) getMember(c call) reply {
 		return failure(http.StatusNotFound, 10007, "Unknown Member")
 	}
 	member := c.guild.member(id)
-	member["user"] = user(id)
+	if member["user"] = user(id); id == BotID {
+		member["joined_at"] = c.guild.joined
+	}
 	return ok(member)
+}
+
+func (s *Server) ownGuilds(call) reply {
+	guilds := []Object{}
+	for _, g := range s.joined() {
+		guilds = append(guilds, Object{"id": g.id, "name": guildName})
+	}
+	return ok(guilds)
 }
 
 // joined returns the servers that the bot is in.
@@ -66,7 +81,7 @@ func (s *Server) guild(id string) *guild {
 
 func (s *Server) wireGuild(g *guild) Object {
 	return Object{
-		"id": g.id, "name": "Simulated", "joined_at": g.joined,
+		"id": g.id, "name": guildName, "joined_at": g.joined,
 		"roles": g.wireRoles(), "channels": s.guildChannels(g), "threads": s.activeThreads(g),
 	}
 }

@@ -1,6 +1,7 @@
 package discordsim
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -47,7 +48,7 @@ func (s *Server) say(p sim.Post, m *message) sim.Message {
 	}
 	m.channel = s.destination(p)
 	if m.id = s.nextID(); m.channel.kind == forumChannel {
-		m.channel = s.addThread(m.channel, threadChannel, m.id, "a post")
+		m.channel = s.openPost(m.channel, m.id, cmp.Or(p.Title, "a post"), p.Tags)
 	}
 	stored := s.add(m, sim.Message{Text: p.Text, Files: p.Files})
 	if !p.Unheard {
@@ -93,6 +94,21 @@ func (s *Server) Delete(m sim.Message) {
 			s.remove(found)
 		}
 	})
+}
+
+// React implements sim.Platform. Only an added reaction tells whose message it is on.
+func (s *Server) React(person int, on sim.Message, emoji string, add bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	intent, kind, g := directReactionsIntent, "MESSAGE_REACTION_REMOVE", s.channels[on.Channel].guild
+	event := Object{"user_id": s.UserID(person), "channel_id": on.Channel, "message_id": on.ID, "emoji": Object{"id": nil, "name": emoji}}
+	if g != nil {
+		intent, event["guild_id"] = guildReactionsIntent, g.id
+	}
+	if add {
+		kind, event["message_author_id"] = "MESSAGE_REACTION_ADD", on.Author
+	}
+	s.broadcast(intent, kind, event)
 }
 
 // interaction is a press that waits for the bot's response.

@@ -38,6 +38,10 @@ func (s *Server) routes() http.Handler {
 		{"GET /gateway/bot", "", s.gatewayBot},
 		{"GET /applications/@me", "", s.application},
 		{"GET /users/@me", "", func(call) reply { return ok(user(BotID)) }},
+		{"GET /users/@me/guilds", "", s.ownGuilds},
+		{"GET /guilds/{guild}", "", func(c call) reply {
+			return ok(Object{"id": c.guild.id, "name": guildName, "roles": c.guild.wireRoles()})
+		}},
 		{"GET /guilds/{guild}/roles", "", func(c call) reply { return ok(c.guild.wireRoles()) }},
 		{"GET /guilds/{guild}/members/{user}", "", s.getMember},
 		{"GET /guilds/{guild}/channels", "", func(c call) reply { return ok(s.guildChannels(c.guild)) }},
@@ -167,10 +171,11 @@ func (s *Server) gatewayBot(call) reply {
 }
 
 func (s *Server) application(call) reply {
+	app := Object{"id": BotID, "flags": 0, "interactions_endpoint_url": s.settings.Endpoint}
 	if s.settings.ContentFlag {
-		return ok(Object{"id": BotID, "flags": 1 << 19})
+		app["flags"] = 1 << 19
 	}
-	return ok(Object{"id": BotID, "flags": 0})
+	return ok(app)
 }
 
 func ok(body any) reply { return reply{http.StatusOK, body} }

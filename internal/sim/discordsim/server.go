@@ -36,6 +36,7 @@ const (
 	firstChannel = 510000000000000000
 	firstPerson  = 520000000000000000
 	firstDirect  = 530000000000000000
+	firstTag     = 550000000000000000
 	otherBotID   = "540000000000000000"
 	epoch        = 1420070400000
 )
@@ -72,6 +73,7 @@ type Settings struct {
 	ContentIntent  bool          // it does have it
 	IdentifiesLeft int           // of the day's 1,000
 	IdentifyReset  time.Duration // until they are topped up
+	Endpoint       string        // the application's Interactions Endpoint URL
 	Backdate       time.Duration // how long ago new messages seem written; it may only shrink
 	Handshakes     []Handshake   // what the next connections meet, one each
 	// Intercept sees each REST request and download first, and returns true if it has answered it.

@@ -51,7 +51,10 @@ func (s *Server) SetGroup(name string, people ...int) {
 func (s *Server) teamOf(user string) string { return cmp.Or(str(s.accounts[user]["team_id"]), Team) }
 
 func (s *Server) authTest(url.Values) reply {
-	return ok(Object{"team": "Simulated", "team_id": Team, "enterprise_id": s.enterprise, "user": "bobbin", "user_id": BotUser, "bot_id": BotID})
+	return ok(Object{
+		"url": "https://simulated.slack.com/", "team": "Simulated", "team_id": Team, "enterprise_id": s.enterprise,
+		"user": "bobbin", "user_id": BotUser, "bot_id": BotID,
+	})
 }
 
 func (s *Server) userInfo(args url.Values) reply {

@@ -30,6 +30,7 @@ var methods = map[string]method{
 	"usergroups.users.list":        {serve: (*Server).listMembers, scope: "usergroups:read", perMinute: 20},
 	"files.info":                   {serve: (*Server).fileInfo, scope: "files:read", perMinute: 100},
 	"users.conversations":          {serve: (*Server).conversations, perMinute: 50},
+	"conversations.info":           {serve: (*Server).channelInfo, scope: "channels:read", perMinute: 50},
 	"conversations.history":        {serve: (*Server).history, perMinute: 50},
 	"conversations.replies":        {serve: (*Server).thread, perMinute: 50},
 	"assistant.threads.setStatus":  {serve: (*Server).setStatus, scope: "chat:write", perMinute: 600},
@@ -99,7 +100,7 @@ func (s *Server) Withhold(scopes ...string) {
 	s.scopes = slices.DeleteFunc(s.scopes, func(scope string) bool { return slices.Contains(scopes, scope) })
 }
 
-// Shut answers every call about a channel with a code such as "is_archived". An empty code ends that.
+// Shut answers every call on a channel's messages with a code such as "is_archived". An empty code ends that.
 func (s *Server) Shut(channel, code string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -160,7 +161,7 @@ func (s *Server) serve(m method, args url.Values) reply {
 	if refusal, lacks := s.lacks(m.scope); lacks {
 		return refusal
 	}
-	if code := s.shut[cmp.Or(args.Get("channel"), args.Get("channel_id"))]; code != "" {
+	if code := s.shut[cmp.Or(args.Get("channel"), args.Get("channel_id"))]; code != "" && m.scope != "channels:read" {
 		return failed(code)
 	}
 	return m.serve(s, args)

@@ -98,6 +98,26 @@ func (s *Server) Press(person int, on sim.Message, label string) {
 	})
 }
 
+// emojiNames spells thumbs and skin tones as Slack does. Any other emoji stands for its own name.
+var emojiNames = strings.NewReplacer("👍", "+1", "👎", "-1",
+	"🏻", "::skin-tone-2", "🏼", "::skin-tone-3", "🏽", "::skin-tone-4", "🏾", "::skin-tone-5", "🏿", "::skin-tone-6")
+
+// React implements sim.Platform.
+func (s *Server) React(person int, on sim.Message, emoji string, add bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kind := "reaction_removed"
+	if add {
+		kind = "reaction_added"
+	}
+	if slices.Contains(s.scopes, "reactions:read") {
+		s.emit(Object{
+			"type": kind, "user": s.UserID(person), "reaction": emojiNames.Replace(emoji), "item_user": on.Author,
+			"item": Object{"type": "message", "channel": on.Channel, "ts": on.ID}, "event_ts": s.nextTS(),
+		}, 0)
+	}
+}
+
 // Emit sends any event of the Events API.
 func (s *Server) Emit(event Object) {
 	s.mu.Lock()

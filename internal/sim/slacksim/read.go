@@ -2,6 +2,7 @@ package slacksim
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -26,7 +27,9 @@ func (s *Server) conversations(args url.Values) reply {
 		switch kind {
 		case "public_channel":
 			for n := range sim.Channels {
-				all = append(all, Object{"id": s.ChannelID(n), "is_channel": true})
+				if !s.left[s.ChannelID(n)] {
+					all = append(all, s.wireChannel(n))
+				}
 			}
 		case "im":
 			for _, id := range s.directs {
@@ -37,6 +40,27 @@ func (s *Server) conversations(args url.Values) reply {
 	channels, body := page(all, args)
 	body["channels"] = channels
 	return ok(body)
+}
+
+// Leave takes the bot off the members of a numbered channel.
+func (s *Server) Leave(channel int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.left[s.ChannelID(channel)], s.shut[s.ChannelID(channel)] = true, "not_in_channel"
+}
+
+func (s *Server) wireChannel(n int) Object {
+	id := s.ChannelID(n)
+	return Object{"id": id, "name": fmt.Sprint("channel", n), "is_channel": true, "is_member": !s.left[id], "is_archived": s.shut[id] == "is_archived"}
+}
+
+func (s *Server) channelInfo(args url.Values) reply {
+	for n := range sim.Channels {
+		if s.ChannelID(n) == args.Get("channel") {
+			return ok(Object{"channel": s.wireChannel(n)})
+		}
+	}
+	return failed("channel_not_found")
 }
 
 // history lists a channel's top level and its broadcast replies, newest first.

@@ -36,6 +36,7 @@ type Server struct {
 	wire       map[string]Object // each message as the API returns it, by timestamp
 	directs    []string          // the direct channels that have been written in
 	shut       map[string]string // the error that a channel answers with
+	left       map[string]bool   // the channels that the bot is not in
 	uploads    map[string]*sim.File
 	files      map[string]sim.File // those that people attached
 	accounts   map[string]Object   // what differs from a full member's users.info
@@ -59,9 +60,9 @@ func New(t testing.TB) *Server {
 	s := &Server{
 		record: sim.NewRecord(t), wire: map[string]Object{}, shut: map[string]string{}, uploads: map[string]*sim.File{},
 		handlers: map[string]http.HandlerFunc{}, calls: map[string]int{}, tickets: map[string]bool{},
-		files: map[string]sim.File{}, accounts: map[string]Object{},
+		files: map[string]sim.File{}, accounts: map[string]Object{}, left: map[string]bool{},
 		scopes: strings.Fields(`app_mentions:read chat:write channels:history groups:history im:history mpim:history
-			channels:read groups:read im:read mpim:read users:read usergroups:read files:read files:write`),
+			channels:read groups:read im:read mpim:read users:read usergroups:read files:read files:write reactions:read`),
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /api/{method}", s.serveAPI)

@@ -144,12 +144,13 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) *socket {
 		return nil
 	}
 	sock := &socket{conn: conn, out: make(chan []byte, 1<<16)}
-	sock.out <- encode(Object{"type": "hello", "num_connections": len(s.sockets) + 1})
+	// The greeting is written before anything is read, so that a client which leaves at once sees all of it.
+	_ = conn.WriteJSON(Object{"type": "hello", "num_connections": len(s.sockets) + 1})
 	switch {
 	case s.turnAway != "":
-		sock.out <- disconnect(s.turnAway)
+		_ = conn.WriteMessage(websocket.TextMessage, disconnect(s.turnAway))
 	case len(s.sockets) == maxSockets:
-		sock.out <- disconnect("too_many_websockets")
+		_ = conn.WriteMessage(websocket.TextMessage, disconnect("too_many_websockets"))
 	default:
 		s.sockets = append(s.sockets, sock)
 		for _, e := range s.unacked {

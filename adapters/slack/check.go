@@ -1,0 +1,144 @@
+package slack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+	slackgo "github.com/slack-go/slack"
+
+	"bobbin/internal/chat"
+)
+
+// Consumers is the Subject of the finding on how many connections the app has besides Check's own.
+// A running bot is one of them.
+const Consumers = "Slack consumers"
+
+const (
+	fixInvite = "type /invite @%s in the channel"
+	// goodbyeTimeout is how long Slack gets to confirm that a socket is closed.
+	goodbyeTimeout = 250 * time.Millisecond
+)
+
+func finding(subject string, verdict chat.Verdict, format string, args ...any) chat.Finding {
+	return chat.Finding{Subject: subject, Verdict: verdict, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Check examines the set-up, the approvals channel and the other channels that the config names.
+// Numbers among those are another platform's. It needs no Listen, and changes nothing in Slack.
+func (a *Adapter) Check(ctx context.Context, channels []string) []chat.Finding {
+	self, err := a.self(ctx)
+	if fault := a.botTokenFault(err); fault != nil {
+		return append([]chat.Finding{finding("Slack bot token", chat.Broken, "%v", fault)}, a.checkSocket(ctx)...)
+	} else if err != nil {
+		return []chat.Finding{finding("Slack", chat.Broken, "cannot reach Slack (%v); %s", err, fixNetwork)}
+	}
+	findings := []chat.Finding{finding("Slack bot token", chat.Sound, "@%s in %s", self.name, self.teamName), self.checkScopes()}
+	findings = append(append(findings, a.checkSocket(ctx)...), a.checkMembership(ctx, self))
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(channels))) {
+		if strings.Trim(id, "0123456789") != "" {
+			findings = append(findings, a.checkChannel(ctx, "Slack channel", self, id))
+		}
+	}
+	if id := a.cfg.ApprovalsChannel; id != "" {
+		findings = append(findings, a.checkChannel(ctx, "Slack approvals", self, id))
+	}
+	return findings
+}
+
+func (a *Adapter) checkSocket(ctx context.Context) []chat.Finding {
+	const subject = "Slack Socket Mode"
+	switch g, err := a.peek(ctx); {
+	case unauthorized(err):
+		return []chat.Finding{finding("Slack app token", chat.Broken, "%v", appTokenFault(err))}
+	case err != nil:
+		return []chat.Finding{finding(subject, chat.Broken, "cannot open a socket (%v); %s, and that WebSockets are let through", err, fixNetwork)}
+	case g.Reason == "link_disabled":
+		return []chat.Finding{finding(subject, chat.Broken, "it is off; switch it on under Socket Mode in the app's settings")}
+	case g.Reason == "too_many_websockets":
+		return []chat.Finding{finding(subject, chat.Broken, "the app has all the connections that Slack allows; %s", fixConsumers)}
+	default:
+		consumers := finding(Consumers, chat.Sound, "nothing else is connected to the app")
+		if g.Connections > 1 {
+			consumers = finding(Consumers, chat.Flawed, "other connections to the app: %d, and each event goes to only one; %s", g.Connections-1, fixConsumers)
+		}
+		return []chat.Finding{finding(subject, chat.Sound, "the app token opens a socket"), consumers}
+	}
+}
+
+// greeting is Slack's first frame on a socket, and its reason if it then asks to disconnect.
+type greeting struct {
+	Connections int    `json:"num_connections"`
+	Reason      string `json:"reason"`
+}
+
+// peek opens a socket and leaves once it is greeted. It acknowledges nothing, so Slack sends again
+// whatever lands here. slack-go's client would hide the reason for a disconnection.
+func (a *Adapter) peek(ctx context.Context) (g greeting, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	_, address, err := a.appClient(a.http).StartSocketModeContext(ctx)
+	if err != nil {
+		return g, err
+	}
+	conn, res, err := (&websocket.Dialer{Proxy: http.ProxyFromEnvironment}).DialContext(ctx, address, nil)
+	if res != nil {
+		res.Body.Close()
+	}
+	if parse, ok := errors.AsType[*url.Error](err); ok {
+		return g, parse.Err // without the address, which holds a ticket
+	} else if err != nil {
+		return g, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := conn.ReadJSON(&g); err != nil {
+		return g, err
+	}
+	deadline := time.Now().Add(goodbyeTimeout)
+	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""), deadline)
+	for err = conn.SetReadDeadline(deadline); err == nil && g.Reason == ""; {
+		err = conn.ReadJSON(&g)
+	}
+	return g, nil
+}
+
+// checkMembership looks for any channel that the bot is in.
+func (a *Adapter) checkMembership(ctx context.Context, self identity) chat.Finding {
+	const subject = "Slack channels"
+	for _, kind := range []string{"public_channel", "private_channel"} {
+		for cursor, more := "", true; more; more = cursor != "" {
+			var found []slackgo.Channel
+			var err error
+			if found, cursor, err = a.joined(ctx, kind, cursor); err != nil {
+				return finding(subject, chat.Flawed, "could not be listed: %v", err)
+			} else if len(found) > 0 {
+				return finding(subject, chat.Sound, "the bot is in #%s, for one", found[0].Name)
+			}
+		}
+	}
+	return finding(subject, chat.Flawed, "the bot is in no channel, so it hears only direct messages; "+fixInvite+" that it should serve", self.name)
+}
+
+func (a *Adapter) checkChannel(ctx context.Context, subject string, self identity, id string) chat.Finding {
+	switch c, err := a.channelInfo(ctx, id); {
+	case codeOf(err) == "channel_not_found":
+		return finding(subject, chat.Broken, "%s does not exist, or is private; correct the id in the config, or "+fixInvite, id, self.name)
+	case err != nil:
+		return finding(subject, chat.Flawed, "%s could not be checked: %v", id, err)
+	case c.IsArchived:
+		return finding(subject, chat.Broken, "#%s (%s) is archived; unarchive it, or name another in the config", c.Name, id)
+	case c.IsIM:
+		return finding(subject, chat.Sound, "%s is a direct conversation with the bot", id)
+	case !c.IsMember:
+		return finding(subject, chat.Broken, "the bot is not in #%s (%s); "+fixInvite, c.Name, id, self.name)
+	default:
+		return finding(subject, chat.Sound, "the bot is in #%s (%s)", c.Name, id)
+	}
+}

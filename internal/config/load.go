@@ -45,6 +45,17 @@ func (l *loader) load(mustExist bool) (Config, error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return Config{}, fmt.Errorf("reading the config: %w", err)
 	}
+	return l.parse()
+}
+
+// LintText is Lint for a config that is not yet a file, with no variable set.
+func LintText(text []byte) (Config, error) {
+	l := newLoader(DefaultFile, func(string) (string, bool) { return "", false })
+	l.text, l.gaps = text, &gaps{keys: map[string]bool{}}
+	return l.parse()
+}
+
+func (l *loader) parse() (Config, error) {
 	c := Default()
 	if l.decode(&c); l.err == nil {
 		l.settle(&c)

@@ -1,4 +1,5 @@
-// Package docs keeps the operator's documents indexed, and lets the model search them.
+// Package docs keeps the operator's documents and the moderators' promoted answers indexed, and
+// lets the model search them.
 package docs
 
 import (
@@ -54,6 +55,7 @@ type Skipped struct{ Path, Reason string }
 // Library is all the collections of documents. It is safe for concurrent use.
 type Library struct {
 	collections []*collection // by name
+	help        help
 	dir         string
 	embedder    search.Embedder
 	redact      func(string) string
@@ -79,8 +81,18 @@ func (l *Library) add(name string, allow access.List, from source) {
 	l.collections = append(l.collections, newCollection(name, allow, from, l.redact, l.log.With("docs", name)))
 }
 
-// Run indexes the documents and keeps them fresh until ctx ends. With none, it returns at once.
+// Run indexes the documents and keeps them fresh until ctx ends. With neither documents nor help
+// channels, it returns at once.
 func (l *Library) Run(ctx context.Context) {
+	l.follow(ctx)
+	if l.help.on() {
+		<-ctx.Done()
+		l.help.index.close()
+	}
+}
+
+// follow opens the index again whenever it fails.
+func (l *Library) follow(ctx context.Context) {
 	passed := sync.OnceFunc(func() { close(l.ready) })
 	defer passed()
 	for failures := 1; len(l.collections) > 0; failures++ {

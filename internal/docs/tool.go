@@ -21,7 +21,7 @@ const NothingFound = "No passage in the documents matches."
 const (
 	maxResult    = 12_000 // characters
 	maxShown     = 7      // passages
-	leadingPages = 5
+	leadingPages = 5      // of those, the places that promoted answers cannot take
 	considered   = 50
 	// firstWait is how long a search waits for the first indexing.
 	firstWait = 3 * time.Second
@@ -39,13 +39,14 @@ type arguments struct {
 	Query string `json:"query" jsonschema:"keywords or a question"`
 }
 
-// Tool returns search_docs, or false if there are no documents.
+// Tool returns search_docs, or false if there are neither documents nor help channels.
 func (l *Library) Tool() (tools.Tool, bool) {
 	tool := tools.Define("search_docs", description, l.answer)
 	tool.May = func(u tools.User, name string) bool {
-		return slices.ContainsFunc(l.collections, func(c *collection) bool { return (name == "" || name == c.name) && c.admits(u) })
+		return l.help.admits(u) && (name == "" || name == answersOf(u.Help)) ||
+			slices.ContainsFunc(l.collections, func(c *collection) bool { return (name == "" || name == c.name) && c.admits(u) })
 	}
-	return tool, len(l.collections) > 0
+	return tool, len(l.collections) > 0 || l.help.on()
 }
 
 func (c *collection) admits(u tools.User) bool {
@@ -60,7 +61,7 @@ func (l *Library) answer(ctx context.Context, call tools.Call, args arguments) (
 	defer cancel()
 	var scopes []string
 	var caveat string
-	indexing := l.Ready(brief) != nil
+	indexing := len(l.collections) > 0 && l.Ready(brief) != nil
 	for _, c := range l.collections {
 		if c.admits(call.Asker) {
 			if scopes = append(scopes, c.scope); c.health.Load().Problem != "" {
@@ -76,7 +77,14 @@ func (l *Library) answer(ctx context.Context, call tools.Call, args arguments) (
 		l.log.Warn("a search of documents failed", "error", err)
 		return tools.Result{Usage: usage}, errors.New("the documents could not be searched")
 	}
-	result := l.present(varied(hits), caveat)
+	pages := l.quotes(varied(hits))
+	answers, more, err := l.help.quotes(ctx, call.Asker, args.Query, maxShown-min(len(pages), leadingPages))
+	if err != nil {
+		l.log.Warn("a search of promoted answers failed", "error", err)
+		caveat = whenStale
+	}
+	usage.Add(more)
+	result := present(inTurns(answers, pages), caveat)
 	result.Usage = usage
 	return result, nil
 }
@@ -115,21 +123,45 @@ func varied(hits []search.Hit) []search.Hit {
 	return shown
 }
 
+// quote is a passage or a promoted answer as the model reads it. Its link may be empty.
+type quote struct{ source, title, link, text string }
+
+func (l *Library) quotes(hits []search.Hit) []quote {
+	var quotes []quote
+	for _, hit := range hits {
+		c := l.scoped(hit.Scope)
+		quotes = append(quotes, quote{c.name, hit.Title, c.source.link(parseID(hit.ID).path, hit.Anchor), hit.Text})
+	}
+	return quotes
+}
+
+// inTurns merges two rankings whose scores cannot be compared.
+func inTurns(first, second []quote) []quote {
+	var all []quote
+	n := min(len(first), len(second))
+	for i := range n {
+		all = append(all, first[i], second[i])
+	}
+	all = slices.Concat(all, first[n:], second[n:])
+	return all[:min(len(all), maxShown)]
+}
+
 // present never repeats the query, since a link in a result is taken to come from the documents.
-func (l *Library) present(hits []search.Hit, caveat string) tools.Result {
-	if len(hits) == 0 {
+func present(quotes []quote, caveat string) tools.Result {
+	if len(quotes) == 0 {
 		return tools.Result{Text: whenNotFound + caveat}
 	}
 	result := tools.Result{Text: whenFound + caveat}
-	for i, hit := range hits {
-		c := l.scoped(hit.Scope)
-		link := c.source.link(parseID(hit.ID).path, hit.Anchor)
-		text := fmt.Sprintf("%s\n\n[%d] %s\nLink: %s\n%s", result.Text, i+1, hit.Title, link, hit.Text)
+	for i, q := range quotes {
+		if q.link != "" {
+			q.title += "\nLink: " + q.link
+		}
+		text := fmt.Sprintf("%s\n\n[%d] %s\n%s", result.Text, i+1, q.title, q.text)
 		if utf8.RuneCountInString(text) > maxResult {
 			break
 		}
-		if result.Text = text; !slices.Contains(result.Sources, c.name) {
-			result.Sources = append(result.Sources, c.name)
+		if result.Text = text; !slices.Contains(result.Sources, q.source) {
+			result.Sources = append(result.Sources, q.source)
 		}
 	}
 	return result

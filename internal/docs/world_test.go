@@ -17,6 +17,7 @@ import (
 	"bobbin/internal/extract"
 	"bobbin/internal/search"
 	"bobbin/internal/sim"
+	"bobbin/memory"
 	"bobbin/tools"
 )
 
@@ -28,6 +29,7 @@ type world struct {
 	folder, cache string
 	config        map[string]config.Docs
 	embedder      search.Embedder
+	values        memory.Values // if it is set, there are the help profiles "support" and "staff"
 	library       *Library
 	stop          func()
 
@@ -79,6 +81,9 @@ func (w *world) build() {
 	redact := strings.NewReplacer("hunter2", "[redacted]").Replace
 	w.library = New(w.config, w.cache, extractor, w.embedder, redact, slog.New(slog.NewTextHandler(w, nil)))
 	w.library.rest = 10 * time.Millisecond
+	if w.values != nil {
+		w.library.AddHelp(w.values, []string{"support", "staff"}, threadLink)
+	}
 }
 
 func (w *world) start() {

@@ -87,7 +87,8 @@ type loader struct {
 	path   string
 	folder string // where relative paths start
 	text   []byte
-	getenv func(string) (string, bool)
+	root   field                       // what the file as a whole must fit
+	getenv func(string) (string, bool) // nil: ${NAME} is plain text
 
 	entries    map[string]entry  // by key: what the file says, with ${NAME} filled in
 	variables  map[string]string // by key: the environment variable that stood in for an empty value
@@ -99,12 +100,12 @@ type loader struct {
 }
 
 func newLoader(path string, getenv func(string) (string, bool)) *loader {
-	return &loader{path: path, folder: filepath.Dir(path), getenv: getenv, entries: map[string]entry{}, variables: map[string]string{}}
+	return &loader{path: path, folder: filepath.Dir(path), root: root(), getenv: getenv, entries: map[string]entry{}, variables: map[string]string{}}
 }
 
 // decode lays the file over c. The decoder knows neither lines of values nor fixes, so each entry
 // is first held against its field, and has ${NAME} filled in, in the text that the decoder gets.
-func (l *loader) decode(c *Config) {
+func (l *loader) decode(c any) {
 	var filled []byte
 	copied := 0
 	for _, e := range l.outline() {
@@ -133,7 +134,7 @@ func (l *loader) decode(c *Config) {
 // rewrite holds an entry against its field, and returns the text that the decoder needs in its place, if any.
 func (l *loader) rewrite(e *entry) string {
 	f := l.fieldFor(*e)
-	changed := l.expand(e, f)
+	changed := l.getenv != nil && l.expand(e, f)
 	if f.id && f.typ.Kind() == reflect.String && e.kind == unstable.Integer {
 		e.kind, changed = kindString, true
 	}

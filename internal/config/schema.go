@@ -52,8 +52,8 @@ func (f field) child(name string) (field, bool) {
 }
 
 // fieldAt returns the field that k names, or else false and the last table on the way to it.
-func fieldAt(k key) (field, bool) {
-	f, ok := root(), true
+func (l *loader) fieldAt(k key) (field, bool) {
+	f, ok := l.root, true
 	for i := 0; ok && i < len(k); i++ {
 		f, ok = f.child(k[i])
 	}
@@ -62,9 +62,9 @@ func fieldAt(k key) (field, bool) {
 
 // fieldFor returns an entry's field. Unlike the decoder it minds case, so that Name cannot overwrite name.
 func (l *loader) fieldFor(e entry) field {
-	f, ok := fieldAt(e.key)
+	f, ok := l.fieldAt(e.key)
 	if !ok {
-		l.failEntry(e, "unknown key; %s", suggest(e, f))
+		l.failEntry(e, "unknown key; %s", l.suggest(e, f))
 	}
 	return f
 }

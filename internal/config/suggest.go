@@ -6,10 +6,10 @@ import (
 )
 
 // suggest returns the fix for an entry that table has no key for.
-func suggest(e entry, table field) string {
+func (l *loader) suggest(e entry, table field) string {
 	name := strings.ReplaceAll(strings.ToLower(e.key.name()), "-", "_")
 	near, gap := nearest(name, table)
-	homes := homesOf(name, e.kind == kindTable, nil, root())
+	homes := homesOf(name, e.kind == kindTable, nil, l.root)
 	switch {
 	case gap <= 1, strings.HasSuffix(name, "_"+near), gap <= len(name)/3 && len(homes) == 0:
 		return "did you mean " + near + "?"

@@ -25,7 +25,7 @@ var (
 // failSyntax reports a line that the TOML library refused. It never quotes the line, which may hold a secret.
 func (l *loader) failSyntax(line int, reason string) {
 	lines := strings.SplitN(string(l.text), "\n", line+1)[:line]
-	l.failAt(l.place(line), keyOnLastLine(lines), explain(lines[line-1], strings.TrimPrefix(reason, "toml: ")))
+	l.failAt(l.place(line), l.keyOnLastLine(lines), explain(lines[line-1], strings.TrimPrefix(reason, "toml: ")))
 }
 
 // explain names the likely cause of a syntax error, and its fix.
@@ -61,7 +61,7 @@ func explain(line, reason string) string {
 }
 
 // keyOnLastLine returns the key that the last line seems to set, if it is one of ours.
-func keyOnLastLine(lines []string) key {
+func (l *loader) keyOnLastLine(lines []string) key {
 	name := keyLine.FindStringSubmatch(lines[len(lines)-1])
 	if name == nil {
 		return nil
@@ -73,7 +73,7 @@ func keyOnLastLine(lines []string) key {
 		}
 	}
 	k := key(strings.Split(table+name[1], "."))
-	if _, ok := fieldAt(k); !ok {
+	if _, ok := l.fieldAt(k); !ok {
 		return nil
 	}
 	return k

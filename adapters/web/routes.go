@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -114,7 +115,7 @@ func (x *exchange) open(w http.ResponseWriter, r *http.Request) (err error) {
 }
 
 func (x *exchange) decode(into any, example string) error {
-	decoder := json.NewDecoder(strings.NewReader(string(x.body)))
+	decoder := json.NewDecoder(bytes.NewReader(x.body))
 	decoder.DisallowUnknownFields()
 	if !json.Valid(x.body) || decoder.Decode(into) != nil {
 		return badRequest("the body must be JSON with no other fields than these, which are strings: %s", example)
@@ -151,7 +152,7 @@ func (x *exchange) press(ctx context.Context) error {
 		return err
 	}
 	b := e.Button
-	if b.Action == "" || len(b.Label+b.Action+b.Value) > maxButton || strings.Contains(b.Value, "/") { // a slash could name another thread
+	if b.Action == "" || len(b.Label+b.Action+b.Value) > maxButton || strings.Count(b.Value, "/") > 1 { // a path could name another thread
 		return badRequest("that is no button: copy the action and the value of one from a reply")
 	}
 	receipt, err := x.answers.Receipt(ctx, x.thread, "")
@@ -167,7 +168,7 @@ func (x *exchange) press(ctx context.Context) error {
 	case i >= 0:
 		return badRequest("the action on a request for approval is %q or %q", chat.ApproveAction, chat.DenyAction)
 	}
-	return x.ask(ctx, e, wait{id: e.ID})
+	return x.ask(ctx, e, wait{id: e.ID, turn: x.thread.ID}) // after an erasure, the thread is all that there is to reply to
 }
 
 // event returns an event of the caller's. Its ID is unique on the platform, as the journal needs.

@@ -31,7 +31,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"math"
 	"sync"
 	"time"
@@ -58,6 +57,7 @@ type Answers interface {
 
 // Platform implements chat.Platform. It listens once.
 type Platform struct {
+	chat.Local
 	hub              *hub
 	started, stopped chan struct{}
 
@@ -131,32 +131,3 @@ func (p *Platform) Edit(_ context.Context, t chat.Thread, id chat.MessageID, m c
 	p.hub.send(t, change{closed: &closed{Message: id, Text: m.Text}})
 	return nil
 }
-
-// Delete implements chat.Platform. There are no thinking messages to delete.
-func (*Platform) Delete(context.Context, chat.Thread, chat.MessageID) error { return nil }
-
-// Find implements chat.Platform. A post that is made twice has the same name both times.
-func (*Platform) Find(context.Context, chat.Thread, chat.Message) (chat.MessageID, error) {
-	return "", nil
-}
-
-// Resolve implements chat.Platform. There is nothing to look up.
-func (*Platform) Resolve(_ context.Context, e chat.Event) chat.Event { return e }
-
-// Standing implements chat.Platform. Neither caller is a guest or in a group.
-func (*Platform) Standing(context.Context, chat.Thread, string) (chat.Standing, error) {
-	return chat.Standing{}, nil
-}
-
-// Download implements chat.Platform. No message comes with a file.
-func (*Platform) Download(context.Context, chat.Thread, chat.MessageID, chat.Attachment, int64) ([]byte, error) {
-	return nil, &chat.SendError{Failure: chat.Refused, Err: errors.ErrUnsupported}
-}
-
-// History implements chat.Platform. A thread begins with a message to the bot.
-func (*Platform) History(context.Context, chat.Thread, chat.MessageID, int) ([]chat.Event, error) {
-	return nil, nil
-}
-
-// Typing implements chat.Platform. The first steps event is the sign of life.
-func (*Platform) Typing(context.Context, chat.Thread, chat.Question, bool) error { return nil }

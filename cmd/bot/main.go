@@ -17,10 +17,17 @@ import (
 type commandLine struct {
 	Config configPath `help:"The config file. Default: config.toml, if there is one." placeholder:"FILE"`
 
+	ShowVersion bool `name:"version" help:"Print the version."`
+
 	Run  runCommand  `cmd:"" default:"1" help:"Answer in Slack and Discord. This is the default."`
 	Chat chatCommand `cmd:"" help:"Talk to the same agent in this terminal."`
+	Eval evalCommand `cmd:"" help:"Put test questions to the agent and its model, and check the answers."`
 
 	Console consoleCommand `cmd:"" help:"Print a link that logs in to the running bot's console, once."`
+
+	Init    initCommand    `cmd:"" help:"Write a config, and say what to do next."`
+	Doctor  doctorCommand  `cmd:"" help:"Check the set-up, and say how to fix what is wrong."`
+	Version versionCommand `cmd:"" help:"Print the version."`
 
 	Backup backupCommand `cmd:"" help:"Copy the store to a file."`
 	Export exportCommand `cmd:"" help:"Write threads, facts and the record of approvals as JSON Lines."`
@@ -53,6 +60,10 @@ func (p process) main(ctx context.Context) int {
 	if err != nil {
 		fmt.Fprintf(p.stderr, "bot: %v; see bot --help\n", err)
 		return 2
+	}
+	if line.ShowVersion {
+		line.Version.print(p)
+		return 0
 	}
 	if err := p.execute(ctx, command, line.Config); err != nil {
 		fmt.Fprintln(p.stderr, "bot:", err)

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"regexp"
+	"slices"
+
+	"bobbin/adapters/slack"
+	"bobbin/internal/access"
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/internal/control"
+	"bobbin/internal/doctor"
+	"bobbin/internal/secret"
+)
+
+type doctorCommand struct {
+	Offline bool `help:"Check only the config, whose variables may be unset. For CI."`
+}
+
+func (c doctorCommand) Run(ctx context.Context, p process, named configPath) error {
+	path := string(named)
+	if c.Offline {
+		cfg, unset, err := config.Lint(path, p.env)
+		return doctor.Run(ctx, p.stdout, secret.NewRedactor(cfg.Secrets).Redact, doctor.Config(path, unset, err), doctor.Approvals(cfg))
+	}
+	w, err := newWiring(p, path)
+	if err != nil {
+		return doctor.Run(ctx, p.stdout, secret.NewRedactor(nil).Redact, doctor.Config(path, nil, err))
+	}
+	defer w.transport.CloseIdleConnections()
+	w.log = slog.New(slog.DiscardHandler) // the findings say it all
+	cfg, running := w.config, w.running(ctx)
+	return doctor.Run(ctx, p.stdout, w.secrets.Redact, slices.Concat(
+		[]doctor.Check{doctor.Config(path, nil, nil), doctor.Approvals(cfg), doctor.Store(cfg.Store.Path, running), doctor.Console(cfg.Console, running)},
+		w.platformChecks(running),
+		doctor.Models(cfg, w.transport),
+		[]doctor.Check{doctor.Embeddings(cfg.Embeddings, w.transport), doctor.Docs(cfg.Docs), doctor.MCP(cfg.Tools, w.transport)},
+	)...)
+}
+
+// running tells whether a bot answers on the store's control socket. A refusal is an answer.
+func (w *wiring) running(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	err := control.Call(ctx, w.controlPath(), "", "", io.Discard)
+	return !errors.Is(err, control.ErrUnreachable) && ctx.Err() == nil
+}
+
+// checked is a platform that can examine its own set-up.
+type checked interface {
+	Check(ctx context.Context, channels []string) []chat.Finding
+}
+
+func (w *wiring) platformChecks(running bool) (checks []doctor.Check) {
+	channels := slices.Clone(w.config.Access.Channels)
+	for _, profile := range w.config.Profiles {
+		channels = append(channels, profile.Channels...)
+	}
+	channels = slices.DeleteFunc(channels, func(id string) bool { return id == access.Direct })
+	for _, platform := range w.platforms() {
+		examiner, ok := platform.(checked)
+		if !ok {
+			continue
+		}
+		checks = append(checks, func(ctx context.Context) []chat.Finding {
+			findings := examiner.Check(ctx, channels)
+			for i, f := range findings {
+				if f.Subject == slack.Consumers && f.Verdict != chat.Sound {
+					findings[i] = otherConsumers(f, running)
+				}
+			}
+			return findings
+		})
+	}
+	if len(checks) == 0 {
+		checks = append(checks, doctor.Found(chat.Finding{Subject: "platforms", Verdict: chat.Flawed,
+			Detail: "none is set up, so the bot answers only in its console; set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_BOT_TOKEN"}))
+	}
+	return checks
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+// otherConsumers judges a finding of other connections to the Slack app, of which the running bot has one.
+func otherConsumers(f chat.Finding, running bool) chat.Finding {
+	if f.Verdict = chat.Broken; running && number.FindString(f.Detail) == "1" {
+		f.Verdict, f.Detail = chat.Sound, "only the running bot is connected to the app"
+	}
+	return f
+}

@@ -54,6 +54,9 @@ func (a *Adapter) Check(ctx context.Context, channels []string) []chat.Finding {
 
 	served, about := a.checkServers(ctx, me.ID, inviteLink(cmp.Or(app.ID, me.ID)))
 	findings = append(findings, about...)
+	if len(served) == 0 {
+		return findings
+	}
 	for _, s := range served {
 		findings = append(findings, s.check(append(slices.Clone(channels), a.cfg.ApprovalsChannel))...)
 	}

@@ -96,7 +96,7 @@ func (a *Adapter) peek(ctx context.Context) (g greeting, _ error) {
 	} else if err != nil {
 		return g, err
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if err := conn.ReadJSON(&g); err != nil {
 		return g, err

@@ -207,3 +207,22 @@ func BenchmarkEvent(b *testing.B) {
 		}
 	})
 }
+
+func TestThumbsOnTheBotsMessagesAreRatings(t *testing.T) {
+	w := newWorkspace(t)
+	w.start()
+	q := w.Say(sim.Post{Text: "why?", Unheard: true})
+	id := w.post(threadOf(q), answerTo(q))
+	w.React(1, q, "👍", true)
+	w.React(1, w.shown(id), "🎉", true)
+	w.React(1, w.shown(id), "👍🏽", true)
+	w.React(1, w.shown(id), "👍🏽", false)
+	w.React(1, w.shown(id), "👎", true)
+	got := slices.DeleteFunc(w.settle(), func(e chat.Event) bool { return e.Kind != chat.Rated })
+	want := []chat.Event{{Score: 1}, {Score: 1, Retracted: true}, {Score: -1}}
+	if !slices.EqualFunc(got, want, func(e, want chat.Event) bool {
+		return e.ID == id && e.Thread.Platform == platform && e.Author.ID == w.UserID(1) && e.Score == want.Score && e.Retracted == want.Retracted
+	}) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,11 +71,7 @@ func TestLesserScopesOnlyWarn(t *testing.T) {
 }
 
 func TestTheManifestAsksForTheScopesThatAreChecked(t *testing.T) {
-	manifest, err := os.ReadFile("manifest.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := regexp.MustCompile(`\w+:(read|write|history)`).FindAllString(string(manifest), -1); !slices.Equal(got, scopes) {
+	if got := regexp.MustCompile(`\w+:(read|write|history)`).FindAllString(manifest, -1); !slices.Equal(got, scopes) {
 		t.Errorf("got %v, want %v", got, scopes)
 	}
 }

@@ -160,7 +160,7 @@ type Schedules struct {
 
 // Job is a question that is asked again and again, at the top of a channel.
 type Job struct {
-	Platform string `toml:"platform"` // once loaded, the only one if it was not given
+	Platform string `toml:"platform"` // once loaded, the channel's if it was not given
 	Channel  string `toml:"channel" config:"id"`
 	Cron     string `toml:"cron"`
 	TimeZone string `toml:"time_zone"` // once loaded, the agent's if it was not given
@@ -178,7 +178,7 @@ type Profile struct {
 	Thinking Thinking      `toml:"thinking"`
 
 	Help       bool        `toml:"help"` // its places are help channels
-	Moderators access.List `toml:"moderators"`
+	Moderators access.List `toml:"moderators" config:"id"`
 }
 
 // Thinking is how much a thinking message shows.

@@ -35,7 +35,7 @@ func Default() Config {
 			FirstTokenTimeout: Duration{5 * time.Minute},
 			SilenceTimeout:    Duration{2 * time.Minute},
 		}},
-		Agent:   Agent{MaxSteps: 6, Thinking: ShowAll, MaxCallsPerStep: 8, CatchUp: Duration{6 * time.Hour}},
+		Agent:   Agent{MaxSteps: 6, Thinking: ShowAll, MaxCallsPerStep: 8, CatchUp: Duration{6 * time.Hour}, TimeZone: "UTC"},
 		Slack:   Slack{APIURL: "https://slack.com/api/"},
 		Discord: Discord{APIURL: "https://discord.com"},
 		Access:  Access{Allow: access.List{access.Everyone}},
@@ -49,6 +49,7 @@ func Default() Config {
 			UserDailyTokens:    500_000,
 			DailyTokens:        20_000_000,
 		},
+		Schedules: Schedules{PerPerson: 10, MinInterval: Duration{15 * time.Minute}},
 		Tools: Tools{
 			Timeout:        Duration{20 * time.Second},
 			MaxResultChars: 12_000,

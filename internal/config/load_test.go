@@ -97,7 +97,8 @@ func TestShippedExamplesLoad(t *testing.T) {
 	equal(t, len(c.Tools.HTTP), 1)
 	equal(t, len(c.Tools.MCP), 1)
 	equal(t, len(c.Docs), 1)
-	equal(t, len(c.Profiles), 1)
+	equal(t, len(c.Profiles), 2)
+	equal(t, len(c.Schedules.Jobs), 1)
 }
 
 func TestManualDescribesEveryKey(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 type mistake struct{ text, want string }
 
 func mistakes() []mistake {
-	return slices.Concat(syntaxMistakes(), keyMistakes(), valueMistakes(), toolMistakes(), teamMistakes(), serverMistakes(), memoryMistakes())
+	return slices.Concat(syntaxMistakes(), keyMistakes(), valueMistakes(), toolMistakes(), teamMistakes(), serverMistakes(), memoryMistakes(), scheduleMistakes())
 }
 
 func syntaxMistakes() []mistake {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"bobbin/internal/access"
 )
 
 // profiles completes each profile from the rest of c, which has been settled.
@@ -26,10 +28,23 @@ func (l *loader) profiles(k key, c *Config) {
 		l.thinking(k.at("thinking"), &p.Thinking)
 		l.offered(k.at("tools"), p.Tools, c.Tools)
 		l.searched(k.at("docs"), p.Docs, c.Docs)
+		l.help(k, p)
 		if !l.ownModels(k.at("model"), &p.Model, c.Model.Model) {
 			p.Model = c.Model
 		}
 	})
+}
+
+// help checks what makes a profile's places help channels.
+func (l *loader) help(k key, p *Profile) {
+	l.somePeople(k.at("moderators"), p.Moderators, "would ping every member, and let each add to what the bot knows")
+	switch direct := slices.Index(p.Channels, access.Direct); {
+	case !p.Help:
+	case direct >= 0:
+		l.fail(k.at("channels").item(direct), "direct messages cannot be a help channel, since no moderator can read them; give them another profile")
+	case len(p.Moderators) == 0:
+		l.fail(k.at("moderators"), `missing; say whom a help channel calls, with a list such as ["group:support", "user:ID"]`)
+	}
 }
 
 func (l *loader) thinking(k key, t *Thinking) { oneOf(l, k, t, ShowAll, ShowCalls, ShowNone) }

@@ -28,6 +28,7 @@ func (l *loader) settle(c *Config) {
 	if age := c.Agent.CatchUp.Duration; age < 0 || age > day {
 		l.fail(key{"agent", "catch_up"}, `must be from "0" (off) to "24h"`)
 	}
+	l.zone(key{"agent", "time_zone"}, c.Agent.TimeZone)
 
 	l.slack(key{"slack"}, &c.Slack)
 	l.discord(key{"discord"}, &c.Discord)
@@ -43,6 +44,7 @@ func (l *loader) settle(c *Config) {
 	l.memory(key{"memory"}, &c.Memory, c.Model.Model)
 	l.embeddings(key{"embeddings"}, &c.Embeddings, c.Model.Model)
 	each(l, key{"docs"}, c.Docs, l.docs)
+	l.schedules(key{"schedules"}, c)
 	l.profiles(key{"profiles"}, c)
 	c.Slack.Groups, c.Discord.Groups = l.namesGroup, l.namesGroup
 }

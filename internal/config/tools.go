@@ -13,7 +13,8 @@ var (
 	parameterName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,63}$`)
 
 	// builtIn has the names that are kept for the bot's own tools.
-	builtIn = regexp.MustCompile(`^(calc|get_weather|fetch_url|web_search|read_file|remember|recall|forget|search_docs|schedule)$`)
+	builtIn = regexp.MustCompile(`^(calc|get_weather|fetch_url|web_search|read_file|remember|recall|forget|search_docs|` +
+		`remind|schedule|call_moderators|promote_answer|withdraw_answer)$`)
 
 	methodName  = regexp.MustCompile(`^[A-Z][A-Z_-]*$`)
 	searchPath  = regexp.MustCompile(`[^/]/search$`)

@@ -16,6 +16,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/facts"
+	"bobbin/internal/schedule"
 	"bobbin/memory"
 )
 
@@ -33,16 +34,17 @@ type line struct {
 	Event   *chat.Event     `json:"event,omitempty"`
 	Place   string          `json:"place,omitempty"`
 	Fact    *facts.Fact     `json:"fact,omitempty"`
+	Job     *schedule.Job   `json:"job,omitempty"`
 	Key     string          `json:"key,omitempty"`
 	Value   json.RawMessage `json:"value,omitempty"`
 }
 
-// All writes every thread with its entries, files and waiting messages, then the facts, then the log.
+// All writes every thread with its entries, files and waiting messages, then the facts, the jobs and the log.
 func All(ctx context.Context, store memory.Store, out io.Writer) error {
 	return exporter{store: store, everyone: true}.run(ctx, out)
 }
 
-// Of is All for some people, as chat.Thread.Who names them: their messages, files and facts, the
+// Of is All for some people, as chat.Thread.Who names them: their messages, files, facts and jobs, the
 // model's part in the turns that they asked, and the logged values that have their id.
 func Of(ctx context.Context, store memory.Store, whos []string, out io.Writer) error {
 	return exporter{store: store, whos: whos}.run(ctx, out)
@@ -61,7 +63,7 @@ func (x exporter) run(ctx context.Context, out io.Writer) error {
 	buffer := bufio.NewWriterSize(out, 64<<10)
 	x.lines = json.NewEncoder(buffer)
 	x.lines.SetEscapeHTML(false)
-	for _, part := range []func(context.Context) error{x.threads, x.facts, x.log} {
+	for _, part := range []func(context.Context) error{x.threads, x.facts, x.jobs, x.log} {
 		if err := part(ctx); err != nil {
 			return err
 		}
@@ -167,6 +169,20 @@ func (x exporter) facts(ctx context.Context) error {
 			if x.wants(fact.Who) {
 				lines = append(lines, line{Type: "fact", Place: place, Fact: &fact})
 			}
+		}
+	}
+	return x.write(lines...)
+}
+
+func (x exporter) jobs(ctx context.Context) error {
+	jobs, err := schedule.All(ctx, x.store)
+	if err != nil {
+		return err
+	}
+	var lines []line
+	for _, job := range jobs {
+		if x.wants(job.Who()) {
+			lines = append(lines, line{Type: "job", Job: &job})
 		}
 	}
 	return x.write(lines...)

@@ -115,9 +115,7 @@ func (p *Platform) submit(e chat.Event) error {
 	if p.inbox == nil {
 		return errNotRunning
 	}
-	stored := make(chan error, 1)
-	p.inbox.Submit(e, func(err error) { stored <- err })
-	return <-stored
+	return chat.Submit(p.inbox, e)
 }
 
 // Post implements chat.Platform. Whoever is not connected finds the reply in the store.

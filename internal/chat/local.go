@@ -34,3 +34,10 @@ func (Local) Edit(context.Context, Thread, MessageID, Message) error { return ni
 
 // Delete does nothing. There are no thinking messages.
 func (Local) Delete(context.Context, Thread, MessageID) error { return nil }
+
+// Submit returns once an event is stored, for a platform that has nothing to acknowledge.
+func Submit(in Inbox, e Event) error {
+	stored := make(chan error, 1)
+	in.Submit(e, func(err error) { stored <- err })
+	return <-stored
+}

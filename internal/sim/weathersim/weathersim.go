@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"testing"
 )
 
 // Server is a simulated Open-Meteo. It is safe for concurrent use.
@@ -29,8 +28,8 @@ type Server struct {
 
 type object = map[string]any
 
-// New starts a server that lasts as long as the test.
-func New(t testing.TB) *Server {
+// New starts a server that lasts as long as a test, or whatever else cleans up.
+func New(t interface{ Cleanup(func()) }) *Server {
 	s := &Server{}
 	mux := http.NewServeMux()
 	mux.Handle("GET /v1/search", s.handle(search))

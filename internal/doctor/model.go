@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
@@ -74,8 +75,8 @@ func (m model) tools(t llm.Trial) []chat.Finding {
 		return nil
 	case t.Tools == nil:
 		return finding(chat.Sound, subject, "it calls tools in the %s protocol", m.Protocol)
-	case refused != nil && refused.Cause != llm.Misconfigured, errors.Is(t.Tools, errPatience):
-		return finding(chat.Broken, subject, "%v", t.Tools)
+	case refused != nil && refused.Cause != llm.Misconfigured, errors.Is(t.Tools, errPatience), strings.Contains(t.Tools.Error(), ".protocol"):
+		return finding(chat.Broken, subject, "%v", t.Tools) // it has its own fix
 	}
 	return finding(chat.Broken, subject, "%v; %s", t.Tools, fix)
 }

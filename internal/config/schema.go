@@ -24,7 +24,7 @@ func (f field) fields() (all []field) {
 		return nil
 	}
 	for _, sf := range reflect.VisibleFields(f.typ) {
-		if name := sf.Tag.Get("toml"); name != "" && name != "-" {
+		if name, _, _ := strings.Cut(sf.Tag.Get("toml"), ","); name != "" && name != "-" {
 			mark := sf.Tag.Get("config")
 			all = append(all, field{name: name, typ: sf.Type, public: mark == "public", id: mark == "id"})
 		}

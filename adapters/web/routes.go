@@ -64,7 +64,10 @@ func (c channel) routes() http.Handler {
 	mux.Handle("POST /threads/{thread}/stop", c.route((*exchange).stop))
 	mux.Handle("GET /threads/{thread}/events", c.route((*exchange).events))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, errRoute.Status, errRoute) })
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mount := r.URL.Path[:max(0, strings.Index(r.URL.Path, "/threads/"))]
+		http.StripPrefix(mount, mux).ServeHTTP(w, r)
+	})
 }
 
 // exchange is one request to a thread.

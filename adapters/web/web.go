@@ -1,6 +1,6 @@
 // Package web is the platform behind the console's chat and the HTTP API.
 //
-// Both handlers serve these routes, once the prefix that they are mounted at has been stripped.
+// Both handlers serve these routes, under whatever path they are mounted at.
 // A thread's name and a message's id are 1 to 64 letters, digits, "-", "_" and ".".
 //
 //	POST /threads/{thread}/messages  {"text": "...", "id": "optional; makes a retry safe"}

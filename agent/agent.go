@@ -24,6 +24,7 @@ import (
 	"bobbin/internal/llm"
 	"bobbin/internal/pace"
 	"bobbin/internal/reply"
+	"bobbin/internal/schedule"
 	"bobbin/memory"
 	"bobbin/tools"
 )
@@ -39,6 +40,7 @@ type Parts struct {
 	Store      memory.Store
 	Models     map[string]Model // by profile; "" is that of every other place
 	Summariser Model            // nil: each thread's own model
+	Schedules  *schedule.Book
 	Facts      *facts.Book
 	Files      *extract.Extractor
 	Tools      *tools.Registry
@@ -52,6 +54,7 @@ type Parts struct {
 // Agent is the bot.
 type Agent struct {
 	Parts
+	running  context.Context   // ends when Run is told to stop
 	profiles []profile         // the last is that of every other place
 	outlets  map[string]outlet // by platform name
 	zones    *cache.Cache[string, *time.Location]
@@ -96,6 +99,7 @@ func New(p Parts) *Agent {
 func (a *Agent) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	a.running = ctx
 	work, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 
@@ -103,6 +107,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	running.Go(func() { a.dispatch(ctx, work, memory.Arrivals, a.desks) })
 	running.Go(func() { a.dispatch(ctx, work, memory.Line, a.workers) })
 	running.Go(func() { a.expire(ctx) })
+	running.Go(func() { a.Schedules.Run(ctx, a.fire) })
 	err := a.listen(ctx)
 
 	stop()

@@ -15,6 +15,7 @@ import (
 	"bobbin/internal/journal"
 	"bobbin/internal/phrase"
 	"bobbin/memory"
+	"bobbin/tools"
 )
 
 const (
@@ -87,7 +88,7 @@ func (s *session) obstacle(ctx context.Context, turn *memory.Turn, index int, un
 func (s *session) postRequest(turn *memory.Turn, call memory.Call, announce bool) {
 	messages, a := s.requestFor(turn, call), call.Approval
 	if announce {
-		messages[len(messages)-1].Ping = slices.DeleteFunc(slices.Clone(a.Approvers), func(e string) bool { return e == string(access.Everyone) })
+		messages[len(messages)-1].Ping = approversOf(call).Strings()
 	}
 	if q := turn.Questions[0]; announce && a.Where != s.lease.Thread {
 		s.say(chat.MessageID("sent"+a.ID), q, phrase.RequestSent.For(q.Topic, "`"+call.Name+"`"))
@@ -160,7 +161,7 @@ func (s *session) decide(ctx context.Context, in memory.Input, by rights) {
 		if call.Approval.ID != e.Button.Value || e.Time.After(call.Approval.Until) {
 			continue
 		}
-		if slices.ContainsFunc(s.inputs, func(w memory.Input) bool { return w.Seq < in.Seq && isQuestionBy(w, turn.Asker.ID) }) {
+		if slices.ContainsFunc(s.inputs, func(w memory.Input) bool { return w.Seq < in.Seq && s.joins(w, turn) }) {
 			s.supersede(turn)
 			break
 		}
@@ -177,14 +178,18 @@ func (s *session) decide(ctx context.Context, in memory.Input, by rights) {
 	s.take(is(in))
 }
 
+func approversOf(call memory.Call) (list access.List) {
+	for _, entry := range call.Approval.Approvers {
+		list = append(list, access.Entry(entry))
+	}
+	return list
+}
+
 // mayDecide tells whether someone was an approver when a request was made, and still is if the tool is there to say.
 func (s *session) mayDecide(turn *memory.Turn, call memory.Call, by rights) bool {
-	var then access.List
-	for _, entry := range call.Approval.Approvers {
-		then = append(then, access.Entry(entry))
-	}
-	now, known := s.Tools.Approvers(call.Name, s.toolCall(call, rights{User: operator()}))
-	return by.member && then.Has(by.Member) && (!known || now.For(turn.Asker.ID).Has(by.Member))
+	anyTool := rights{User: tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}}
+	now, known := s.Tools.Approvers(call.Name, s.toolCall(call, anyTool))
+	return by.member && approversOf(call).Has(by.Member) && (!known || now.For(turn.Asker.ID).Has(by.Member))
 }
 
 // supersede ends the wait of a turn whose asker has asked something else. If it has nothing approved

@@ -140,7 +140,7 @@ func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, e
 	for i, call := range turn.Step.Calls {
 		if call.Status == memory.Pending || call.Status == memory.Started {
 			request := s.toolCall(call, asker)
-			request.Conversation, request.Approved = thread, call.Status == memory.Started
+			request.Turn, request.Conversation, request.Approved = turn.ID, thread, call.Status == memory.Started
 			r.count++
 			offered := s.Tools.MaySee(asker.User, call.Name, nil)
 			wg.Go(func() {
@@ -156,7 +156,7 @@ func (s *session) startCalls(ctx context.Context, turn *memory.Turn) (running, e
 // may be starting, and the approval would be wasted.
 func (s *session) awaitsTool(turn *memory.Turn) bool {
 	if turn.Failures >= toolWaits || !slices.ContainsFunc(turn.Step.Calls, func(call memory.Call) bool {
-		return call.Status == memory.Approved && !s.Tools.MaySee(operator(), call.Name, nil)
+		return call.Status == memory.Approved && !s.Tools.Has(call.Name)
 	}) {
 		return false
 	}
@@ -201,6 +201,7 @@ func (s *session) settle(ctx context.Context, turn *memory.Turn, o outcome) erro
 	if o.result.Failed && !o.offered {
 		call.Status = memory.Skipped
 	}
+	noteCoverage(turn, *call)
 	if !turn.Step.Has(memory.Pending, memory.Awaiting, memory.Approved, memory.Started) {
 		return nil
 	}

@@ -16,16 +16,17 @@ import (
 // the tools run beside the session.
 type conversation struct {
 	*Agent
-	thread chat.Thread
-	view   memory.View
-	asker  tools.User
-	step   memory.Entry // the one that is running
+	thread   chat.Thread
+	start    uint64 // where the thread was last begun afresh
+	readings []memory.Reading
+	asker    tools.User
+	step     memory.Entry // the one that is running
 }
 
 func (s *session) conversation(turn *memory.Turn, asker rights) conversation {
-	step, view := *turn.Step, s.state.View
-	step.Calls, view.Pinned = slices.Clone(step.Calls), slices.Clone(view.Pinned)
-	return conversation{s.Agent, s.lease.Thread, view, asker.User, step}
+	step := *turn.Step
+	step.Calls = slices.Clone(step.Calls)
+	return conversation{s.Agent, s.lease.Thread, s.state.Summary.Start, slices.Clone(s.state.Readings), asker.User, step}
 }
 
 // Texts implements tools.Conversation. It reads past the view: a link stays the model's own however
@@ -39,7 +40,7 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 	latest := attachments(entries)
 	latest = latest[:min(len(latest), filesShown)]
 	visible := slices.Clone(entries)
-	c.withhold(visible, c.step.Turn, c.asker)
+	c.withhold(visible, c.readings, c.step.Turn, c.asker)
 	for i, e := range entries {
 		texts = append(texts, links.Text{Text: e.Text, ByModel: e.Message == "" || e.Author.Self})
 		for _, call := range e.Calls {
@@ -64,7 +65,7 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 
 // File implements tools.Conversation. Of several files with one name, it returns the latest.
 func (c conversation) File(ctx context.Context, name string) (string, error) {
-	entries, err := c.Store.Entries(ctx, c.thread, c.view)
+	entries, err := c.Store.Entries(ctx, c.thread, memory.View{From: c.start})
 	if err != nil {
 		return "", err
 	}

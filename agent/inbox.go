@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"bobbin/internal/cache"
 	"bobbin/internal/chat"
 	"bobbin/internal/journal"
 	"bobbin/memory"
@@ -19,6 +20,7 @@ type inbox struct {
 	platform string
 	log      *slog.Logger
 	queue    chan submission
+	posts    *cache.Cache[string, post] // by place and person
 }
 
 type submission struct {
@@ -27,7 +29,7 @@ type submission struct {
 }
 
 func (a *Agent) newInbox(platform string) *inbox {
-	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize)}
+	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize), cache.New[string, post](1000, time.Minute)}
 }
 
 // fill listens to a platform, and stores all that it submits.
@@ -47,15 +49,11 @@ func (in *inbox) fill(ctx context.Context, p chat.Platform) (err error) {
 }
 
 func (in *inbox) enqueue(ctx context.Context, batch []submission) {
-	inputs := make([]memory.Input, 0, len(batch))
-	for _, s := range batch {
-		if e := s.input.Event; e.Kind != chat.Rated {
-			inputs = append(inputs, s.input)
-		} else if err := journal.Rate(ctx, in.Store, e); err != nil {
-			in.log.Warn("could not store a rating", "error", err)
-		}
+	inputs, err := in.sift(ctx, batch)
+	var fates []memory.Fate
+	if err == nil {
+		fates, err = in.Store.Enqueue(ctx, inputs)
 	}
-	fates, err := in.Store.Enqueue(ctx, inputs)
 	if err != nil && ctx.Err() == nil {
 		in.log.Error("could not store messages, so they are not acknowledged; check the store's disk", "error", err)
 		in.Live.Wrote(err)
@@ -76,9 +74,27 @@ func (in *inbox) enqueue(ctx context.Context, batch []submission) {
 	}
 }
 
+// sift records ratings, which belong to no thread, and drops what catch-up brings of erased people's past.
+func (in *inbox) sift(ctx context.Context, batch []submission) (inputs []memory.Input, _ error) {
+	for _, s := range batch {
+		e := s.input.Event
+		erased, err := in.wasErased(ctx, e)
+		if err == nil && e.Kind == chat.Rated {
+			err = journal.Rate(ctx, in.Store, e)
+		} else if !erased {
+			inputs = append(inputs, s.input)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
 // Submit implements chat.Inbox.
 func (in *inbox) Submit(e chat.Event, done func(error)) {
-	e.Text = in.Redact(e.Text)
+	e = in.volunteer(e)
+	e.Text, e.Title = in.Redact(e.Text), in.Redact(e.Title)
 	for i, file := range e.Files {
 		e.Files[i].Name = in.Redact(file.Name)
 	}

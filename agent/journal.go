@@ -10,6 +10,9 @@ import (
 
 // noteMessage records what became of a message, so that nobody need read a log to learn it.
 func (s *session) noteMessage(id chat.MessageID, m journal.Message) {
+	if id == "" {
+		return
+	}
 	m.Thread = s.lease.Thread
 	setValue(s, journal.MessageKey(m.Thread.Platform, id, time.Now()), m)
 }

@@ -47,6 +47,9 @@ func (s *session) admit(ctx context.Context, e chat.Event, asker rights) (bool, 
 		s.noteRule(e, journal.OverBudget)
 		return false, s.turnAway(ctx, e, refusal, why)
 	}
+	if e.Job.ID != "" { // jobs have limits of their own
+		return true, nil
+	}
 	return s.count(ctx, e, "turns", s.Config.Limits.UserTurnsPerMinute)
 }
 
@@ -56,7 +59,9 @@ func (s *session) shutOut(ctx context.Context, e chat.Event, who rights) error {
 		s.noteRule(e, journal.NotServed)
 		return nil
 	}
-	s.noteRule(e, journal.NotAllowed)
+	if s.noteRule(e, journal.NotAllowed); e.Unasked {
+		return nil
+	}
 	return s.turnAway(ctx, e, &memory.Refusal{Meter: "access", Until: e.Time.Add(day)}, phrase.NotAllowed)
 }
 
@@ -72,7 +77,7 @@ func (s *session) queue(ctx context.Context, turn *memory.Turn) (bool, error) {
 	if turn.Queued = own < maxOwnInLine && all < maxInLine; turn.Queued {
 		s.log.Debug("waiting for a worker", "turn", turn.ID, "ahead", all)
 		told, err := s.spend(ctx, s.perMinute("queued", turn.Asker, time.Now(), toldInLine))
-		turn.Quiet = told != nil
+		turn.Quiet = turn.Quiet || told != nil
 		return err == nil, err
 	}
 	return false, s.cutOff(ctx, turn, &memory.Refusal{Meter: "line", Until: time.Now().Add(5 * time.Minute)}, phrase.TooBusy)

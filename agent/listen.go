@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"bobbin/internal/chat"
@@ -29,7 +31,7 @@ func (s *session) lastNews(turn *memory.Turn) (seq uint64) {
 		if in.Kind == memory.Reset {
 			break
 		}
-		if isQuestionBy(in, turn.Asker.ID) {
+		if s.joins(in, turn) {
 			seq = in.Seq
 		}
 	}
@@ -40,15 +42,19 @@ func (s *session) lastNews(turn *memory.Turn) (seq uint64) {
 // Other people's questions stay behind for turns of their own.
 func (s *session) listen(ctx context.Context, turn *memory.Turn) error {
 	s.show(ctx, turn)
-	first := len(s.state.View.Pinned) == 0
+	first := len(s.state.View.Pinned) == 0 && turn.Job.ID == ""
 	if !s.state.Briefed {
 		if err := s.brief(ctx, turn); err != nil || !s.state.Briefed {
 			return err
 		}
 	}
+	if s.noticeModerators(ctx) != nil {
+		turn.Wake = s.held
+		return errInterrupted
+	}
 	last := s.lastNews(turn)
 	for _, in := range s.take(func(in memory.Input) bool {
-		return in.Seq <= last && (in.Kind == memory.Context || isQuestionBy(in, turn.Asker.ID))
+		return in.Seq <= last && (in.Kind == memory.Context || s.joins(in, turn))
 	}) {
 		e := s.heard(ctx, in)
 		if in.Kind == memory.Context {
@@ -56,6 +62,7 @@ func (s *session) listen(ctx context.Context, turn *memory.Turn) error {
 			s.record(e)
 			continue
 		}
+		e.Author.Zone = cmp.Or(e.Author.Zone, s.Config.Agent.TimeZone)
 		e.Kind, e.Turn, e.Time = memory.Asked, turn.ID, e.Time.In(s.zone(ctx, e.Author.Zone))
 		s.record(e)
 		if turn.Asker = e.Author; e.Message != turn.ID {
@@ -94,12 +101,16 @@ func (s *session) brief(ctx context.Context, turn *memory.Turn) error {
 		s.log.Warn("could not read the thread's earlier messages", "error", failure)
 		s.record(memory.Entry{Kind: memory.Overheard, Time: time.Now(), Text: unreadNote})
 	}
-	history, err := s.withoutErased(ctx, history)
+	history, err := s.readable(ctx, history, turn.Asker.ID)
 	if err != nil {
 		return err
 	}
 	for _, e := range history {
-		if s.record(s.entryFrom(e)); e.ID == thread.ID {
+		entry := s.entryFrom(e)
+		if e.Author.Self {
+			cite(&entry, thread.Who(turn.Asker.ID))
+		}
+		if s.record(entry); e.ID == thread.ID {
 			s.found(e.Author)
 		}
 	}
@@ -110,7 +121,7 @@ func (s *session) brief(ctx context.Context, turn *memory.Turn) error {
 // found pins the latest entry as one that says what the thread is about.
 func (s *session) found(author chat.Person) {
 	s.state.View.Pinned = append(s.state.View.Pinned, s.state.Last)
-	if s.state.View.From == 0 && !slices.Contains(s.state.Founders, author.ID) { // a reset makes no new founder
+	if s.state.View.From == 0 && len(s.state.Founders) < 2 && !slices.Contains(s.state.Founders, author.ID) { // a reset makes no new founder
 		s.state.Founders = append(s.state.Founders, author.ID)
 	}
 }
@@ -121,11 +132,16 @@ func (s *session) heard(ctx context.Context, in memory.Input) memory.Entry {
 }
 
 func (s *session) entryFrom(e chat.Event) memory.Entry {
-	return memory.Entry{Kind: memory.Overheard, Time: e.Time, Text: s.Redact(e.Text), Message: e.ID, Author: e.Author, Files: e.Files}
+	return memory.Entry{Kind: memory.Overheard, Time: e.Time, Text: s.Redact(strings.TrimSpace(e.Title + "\n" + e.Text)), Message: e.ID, Author: e.Author, Files: e.Files}
 }
 
-func isQuestionBy(in memory.Input, person string) bool {
-	return in.Kind == memory.Question && in.Event.Author.ID == person
+// joins tells whether an input is a question for a turn: its own, or a further one by its asker.
+// A job's turn is alone with its question, and a hushed bot takes only mentions.
+func (s *session) joins(in memory.Input, turn *memory.Turn) bool {
+	e := in.Event
+	hushed := s.state.Help != nil && s.state.Help.Hushed && !e.Addressed
+	return in.Kind == memory.Question &&
+		(e.ID == turn.ID || e.Author.ID == turn.Asker.ID && e.Job.ID == "" && turn.Job.ID == "" && !hushed)
 }
 
 // zone returns a named time zone, or UTC if there is no such zone.

@@ -43,12 +43,8 @@ func (s *session) obey(ctx context.Context) error {
 	if err != nil && in.Kind != memory.Stop { // anyone may stop their own turn, whoever they are
 		return nil //nolint:nilerr // the order is held, and stays in the inbox
 	}
-	switch e := in.Event; {
-	case in.Kind == memory.Decision && e.Button.Action == forgetAction:
-		return s.erase(ctx, in, author)
-	case in.Kind == memory.Decision:
-		s.decide(ctx, in, author)
-		return nil
+	if in.Kind == memory.Decision {
+		return s.press(ctx, in, author)
 	}
 	s.take(is(in))
 	s.noteRule(in.Event, journal.Command)
@@ -57,10 +53,29 @@ func (s *session) obey(ctx context.Context) error {
 		return s.stop(ctx, in, author)
 	case e.Command() == chat.Memory:
 		return s.listFacts(ctx, e, author)
+	case e.Command() == chat.Schedules:
+		return s.listJobs(ctx, e, author)
 	case e.Command() == chat.ForgetMe:
 		return s.offerErasure(ctx, e, author)
 	}
 	return s.help(ctx, in.Event, author)
+}
+
+// press acts on any button but Stop.
+func (s *session) press(ctx context.Context, in memory.Input, by rights) (err error) {
+	switch in.Event.Button.Action {
+	case approveAction, denyAction: // these two may have to leave the press in the inbox
+		s.decide(ctx, in, by)
+		return nil
+	case forgetAction:
+		return s.erase(ctx, in, by)
+	case cancelAction:
+		err = s.cancelJob(ctx, in.Event, by)
+	case solvedAction, humanAction:
+		s.pressHelp(in.Event, by)
+	}
+	s.take(is(in))
+	return err
 }
 
 // stop ends a person's turn and the questions of theirs that were waiting. An admin's word ends
@@ -113,6 +128,7 @@ func (s *session) reset(ctx context.Context, e chat.Event, by rights) error {
 	}
 	next := s.state.Last + 1
 	s.state.View, s.state.Summary, s.state.Briefed = memory.View{From: next}, memory.Summary{Start: next}, true
+	s.state.Readings, s.state.Files = nil, false
 	s.say(e.ID, questionOf(e), phrase.WasReset.For(e.Text))
 	return nil
 }
@@ -173,10 +189,14 @@ func (s *session) forget(ctx context.Context, id chat.MessageID) error {
 	}
 	s.state.Outbox.Withdraw(func(p memory.Post) bool { return p.Question.ID == id })
 	s.trackRequests("", "")
-	if s.digest != nil {
-		s.digest.deleted = append(s.digest.deleted, id)
+	answered, err := journal.AnswerOf(ctx, s.Store, s.lease.Thread.Platform, id)
+	if err != nil {
+		return err
 	}
-	s.change.Erased = append(s.change.Erased, id)
+	if s.digest != nil {
+		s.digest.deleted = append(s.digest.deleted, cmp.Or(answered, id))
+	}
+	s.change.Erased, s.change.Unsaid = append(s.change.Erased, id), answered
 	if err := s.commit(ctx); err != nil {
 		return err
 	}

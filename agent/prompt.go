@@ -41,12 +41,12 @@ func (s *session) request(ctx context.Context, turn *memory.Turn, asker rights) 
 		return llm.Request{}, nil, err
 	}
 	r := llm.Request{System: asker.profile.Prompt, Tools: s.Tools.Offer(asker.User), History: make([]llm.Message, 0, len(entries)+2)}
-	s.withhold(entries, turn.ID, asker.User)
+	s.withhold(entries, s.state.Readings, turn.ID, asker.User)
 	room := asker.profile.Model.ContextTokens / (2 * max(1, len(files))) // half of it, even at a token a character
 	summary, recalled := s.state.Summary, s.recall(ctx, turn, asker, entries)
 	for _, e := range entries {
-		if summary.Text != "" && !turn.Bare && e.Seq >= summary.End {
-			r.History = append(r.History, llm.Message{Role: llm.User, Text: asData("summary of the thread so far", summary.Text), Pinned: true})
+		if summary.Text != "" && !isAlone(turn) && e.Seq >= summary.End {
+			r.History = append(r.History, llm.Message{Role: llm.User, Text: asData("summary of the thread's start", summary.Text), Pinned: true})
 			summary.Text = ""
 		}
 		m := messageOf(e)
@@ -61,7 +61,7 @@ func (s *session) request(ctx context.Context, turn *memory.Turn, asker rights) 
 	switch {
 	case turn.Closing:
 		r.Tools, r.History = nil, append(r.History, llm.Message{Role: llm.User, Text: closingPrompt})
-	case len(files) == 0:
+	case !s.state.Files:
 		r.Tools = slices.DeleteFunc(r.Tools, func(t llm.Tool) bool { return t.Name == tools.ReadFile })
 	}
 	return r, entries, nil

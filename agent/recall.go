@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -9,10 +10,14 @@ import (
 	"bobbin/internal/chat"
 	"bobbin/internal/facts"
 	"bobbin/internal/phrase"
+	"bobbin/internal/schedule"
 	"bobbin/memory"
 )
 
-const forgetAction = "forget"
+const (
+	forgetAction = "forget"
+	offerLasts   = 15 * time.Minute // so that a stray press, weeks later, erases nothing
+)
 
 // recollection is the facts that came with a turn's question. They are looked up once, so that the
 // turn's requests keep their prefix, and never stored, so that a forgotten fact is gone.
@@ -87,7 +92,7 @@ func (s *session) offerErasure(ctx context.Context, e chat.Event, by rights) err
 	}
 	s.post(memory.Post{}, []chat.Message{{
 		Key: string(e.ID) + "-erase", Kind: chat.Notice, Text: phrase.ConfirmErasure.For(e.Text), Literal: true, Question: questionOf(e),
-		Buttons: []chat.Button{{Label: "Forget me", Action: forgetAction, Value: by.ID + "/" + phrase.Sample(e.Text)}},
+		Buttons: []chat.Button{{Label: "Forget me", Action: forgetAction, Value: fmt.Sprint(by.ID, " ", e.Time.Unix(), " ", phrase.Sample(e.Text))}},
 	}})
 	return nil
 }
@@ -97,8 +102,14 @@ func (s *session) offerErasure(ctx context.Context, e chat.Event, by rights) err
 // next session erases again, finds nothing, and says that it is done.
 func (s *session) erase(ctx context.Context, in memory.Input, by rights) error {
 	e, thread := in.Event, s.lease.Thread
-	person, sample, _ := strings.Cut(e.Button.Value, "/")
-	if person == by.ID {
+	var person, sample string
+	var offered int64
+	_, _ = fmt.Sscan(e.Button.Value, &person, &offered, &sample) // there may be no sample
+	if person == by.ID && e.Time.Sub(time.Unix(offered, 0)) < offerLasts {
+		if ok, err := s.count(ctx, e, "erasures", commandsPerMinute); !ok {
+			s.take(is(in))
+			return err
+		}
 		if err := s.commit(ctx); err != nil {
 			return err
 		}
@@ -106,20 +117,19 @@ func (s *session) erase(ctx context.Context, in memory.Input, by rights) error {
 			return err
 		}
 		s.log.Info("erased a person at their request", "person", person)
-		if ok, err := s.count(ctx, e, "commands", commandsPerMinute); err != nil {
-			return err
-		} else if ok {
-			s.say(e.ID, chat.Question{ID: thread.ID}, phrase.Erased.For(sample))
-		}
+		s.say(e.ID, chat.Question{ID: thread.ID}, phrase.Erased.For(sample))
 	}
 	s.take(is(in))
 	return nil
 }
 
-// Erase removes a person from threads and facts, and returns how many of each it changed.
+// Erase removes a person from threads, facts and schedules, and returns how many threads and facts it changed.
 func Erase(ctx context.Context, store memory.Store, platform, person string) (threads, removed int, err error) {
 	who := chat.Thread{Platform: platform}.Who(person)
 	if removed, err = facts.Erase(ctx, store, who); err != nil { // first, so that no turn that begins meanwhile is given them
+		return 0, removed, err
+	}
+	if _, err = schedule.Erase(ctx, store, who); err != nil {
 		return 0, removed, err
 	}
 	if threads, err = store.Erase(ctx, platform, person); err != nil {
@@ -129,16 +139,28 @@ func Erase(ctx context.Context, store memory.Store, platform, person string) (th
 	return threads, removed + late, err
 }
 
-// withoutErased leaves out of a thread's history what people wrote before they were erased.
-func (s *session) withoutErased(ctx context.Context, history []chat.Event) (kept []chat.Event, _ error) {
+// readable leaves out of a thread's history what people wrote before they were erased. The bot's own
+// messages may repeat anyone's words, so only one that begins the thread stays, as the asker's.
+func (s *session) readable(ctx context.Context, history []chat.Event, asker string) (kept []chat.Event, _ error) {
 	for _, e := range history {
-		when, err := s.Store.Get(ctx, memory.ErasedKey(s.lease.Thread.Who(e.Author.ID)))
+		theirs := e
+		if e.Author.Self {
+			theirs.Author.ID = asker
+		}
+		erased, err := s.wasErased(ctx, theirs)
 		if err != nil {
 			return nil, err
 		}
-		if erased, err := time.Parse(time.RFC3339, when); err != nil || e.Time.After(erased) {
+		if !erased && (!e.Author.Self || e.ID == s.lease.Thread.ID) {
 			kept = append(kept, e)
 		}
 	}
 	return kept, nil
+}
+
+// wasErased tells whether a message was written before its author was last erased.
+func (a *Agent) wasErased(ctx context.Context, e chat.Event) (bool, error) {
+	when, err := a.Store.Get(ctx, memory.ErasedKey(e.Thread.Who(e.Author.ID)))
+	erased, unset := time.Parse(time.RFC3339, when)
+	return unset == nil && e.Kind == chat.Said && !e.Time.After(erased), err
 }

@@ -9,6 +9,7 @@ import (
 	"bobbin/internal/config"
 	"bobbin/internal/journal"
 	"bobbin/internal/phrase"
+	"bobbin/internal/schedule"
 	"bobbin/memory"
 	"bobbin/tools"
 )
@@ -19,19 +20,34 @@ const lookupRetry = 2 * time.Second
 // profile is how the bot behaves in some places.
 type profile struct {
 	config.Profile
+	name  string
 	model Model
 }
 
 func profilesOf(p Parts) (profiles []profile) {
 	add := func(name string, settings config.Profile) {
 		settings.Prompt = cmp.Or(settings.Prompt, defaultPrompt)
-		profiles = append(profiles, profile{settings, p.Models[name]})
+		if settings.Help {
+			settings.Prompt += helpPrompt
+		}
+		profiles = append(profiles, profile{settings, name, p.Models[name]})
 	}
 	for name, settings := range p.Config.Profiles {
 		add(name, settings)
 	}
 	add("", config.Profile{Prompt: p.Config.Agent.Prompt, Model: p.Config.Model, Thinking: p.Config.Agent.Thinking})
 	return profiles
+}
+
+// profileAt returns the profile that names a thread most closely.
+func (a *Agent) profileAt(t chat.Thread, category string) profile {
+	best, closest := a.profiles[len(a.profiles)-1], 0
+	for _, p := range a.profiles {
+		if fit := p.Channels.Fit(t, category); fit > closest {
+			best, closest = p, fit
+		}
+	}
+	return best
 }
 
 // rights is what a person may do in this thread at this moment. It is looked up for each step and
@@ -52,6 +68,7 @@ func (s *session) asker(ctx context.Context, turn *memory.Turn) (rights, error) 
 		s.end(turn, journal.Limited, phrase.NotAllowed.For(turn.Questions[0].Topic))
 		return r, errInterrupted
 	}
+	r.Scheduled = turn.Job.ID != ""
 	return r, err
 }
 
@@ -64,6 +81,11 @@ func (s *session) isHeld() bool { return time.Now().Before(s.held) }
 
 // lookUp never guesses: when it fails with errInterrupted, the rights that it returns are none.
 func (s *session) lookUp(ctx context.Context, p chat.Person, retry *time.Time) (rights, error) {
+	if p.ID == schedule.Operator { // the config's jobs may run anywhere, as a member of no group
+		r := s.rightsOf(chat.Member{Person: p})
+		r.served, r.mayAsk = true, true
+		return r, nil
+	}
 	standing, err := s.platform.Standing(ctx, s.lease.Thread, p.ID)
 	if err == nil {
 		return s.rightsOf(chat.Member{Person: p, Standing: standing}), nil
@@ -81,22 +103,15 @@ func (s *session) lookUp(ctx context.Context, p chat.Person, retry *time.Time) (
 }
 
 func (s *session) rightsOf(m chat.Member) rights {
-	r, closest := rights{profile: s.profiles[len(s.profiles)-1]}, 0
-	for _, p := range s.profiles {
-		if fit := p.Channels.Fit(s.lease.Thread, m.Category); fit > closest {
-			r.profile, closest = p, fit
-		}
-	}
+	r := rights{profile: s.profileAt(s.lease.Thread, m.Category)}
 	access := s.Config.Access
 	r.User = tools.User{Member: m, Only: r.profile.Tools, Docs: r.profile.Docs}
 	r.served = m.Operator || len(access.Channels) == 0 || access.Channels.Fit(s.lease.Thread, m.Category) > 0
 	r.member = !access.Deny.Names(m) && (!m.Guest || access.Guests.Has(m))
 	r.Admin = r.member && access.Admins.Has(m)
-	r.mayAsk = r.served && r.member && (r.Admin || access.Allow.Has(m))
+	if r.profile.Help {
+		r.Help, r.Moderator = r.profile.name, r.member && r.profile.Moderators.Names(m)
+	}
+	r.mayAsk = r.served && r.member && (r.Admin || r.Moderator || access.Allow.Has(m))
 	return r
-}
-
-// operator returns someone who may use every tool, to ask what a tool is rather than who may use it.
-func operator() tools.User {
-	return tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}
 }

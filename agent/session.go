@@ -31,6 +31,7 @@ type session struct {
 	change   memory.Change  // what the next commit will add to state
 	doubted  uint64         // the last input that was waiting before a crash
 	held     time.Time      // until when inputs must wait for the platform to say who wrote them
+	vetted   uint64         // the last input that is known to be no moderator's
 	released bool
 
 	digest   *digest // planned or running

@@ -33,9 +33,10 @@ func (s *session) deliver(ctx context.Context) error {
 	post := s.state.Outbox.Posts[0]
 	id := s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox)
 	if id != "" && post.Question.ID != "" {
-		s.noteMessage(id, journal.Message{ReplyTo: post.Question.ID})
+		s.noteMessage(id, journal.Message{ReplyTo: post.Question.ID, Answer: post.Kind == chat.Answer})
 	}
 	s.trackRequests(post.Key, id)
+	s.trackJob(post, id != "")
 	s.tidyCards(ctx)
 	return nil
 }
@@ -44,7 +45,9 @@ func (s *session) deliver(ctx context.Context) error {
 func (s *session) show(ctx context.Context, turn *memory.Turn, notes ...string) *reply.Thinking {
 	card := s.card(turn)
 	card.Show(config.Thinking(turn.Shows), stepsOf(turn), notes...)
-	card.Start(ctx, turn.Began, s.storeCard)
+	if turn.Job.ID == "" {
+		card.Start(ctx, turn.Began, s.storeCard)
+	}
 	return card
 }
 

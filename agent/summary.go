@@ -19,6 +19,8 @@ import (
 const (
 	// summariseAt is the share of the window past which a thread's start is summarised.
 	summariseAt = 0.5
+	// maxChained bounds what one answer may pay towards summarising a long thread again.
+	maxChained = 8
 	// How much of each thing the summariser reads, and how much it may write.
 	messageDigest, resultDigest, summaryLength = 6000, 600, 4000
 
@@ -34,25 +36,30 @@ var summaryRetry = pace.Backoff{First: time.Minute, Max: time.Hour}
 // Nothing of it is stored until it ends: if it is lost, the next answer starts another.
 type digest struct {
 	payer   rights
+	chained int                // how many came just before it, to catch up
 	cancel  context.CancelFunc // nil until it has started
 	done    chan struct{}
 	deleted []chat.MessageID // since it started
 
 	// These belong to its goroutine until done is closed.
-	base    memory.Summary
-	end     uint64
-	sources []chat.MessageID
-	reply   llm.Reply
-	err     error
+	base     memory.Summary
+	readings []memory.Reading
+	end      uint64
+	sources  []chat.MessageID
+	reply    llm.Reply
+	err      error
 }
 
 // planDigest decides, as a turn is answered, whether a summary is to follow.
 func (s *session) planDigest(asker rights, fullness float64) {
-	summary := s.state.Summary
-	behind := max(summary.Start, summary.End) < s.state.View.From
-	if s.Config.Memory.Summaries && s.digest == nil && summary.Due() && (fullness > summariseAt || behind) {
+	if s.Config.Memory.Summaries && s.digest == nil && s.state.Summary.Due() && (fullness > summariseAt || s.summaryIsBehind()) {
 		s.digest = &digest{payer: asker}
 	}
+}
+
+// summaryIsBehind tells whether entries have left the view that no summary covers.
+func (s *session) summaryIsBehind() bool {
+	return max(s.state.Summary.Start, s.state.Summary.End) < s.state.View.From
 }
 
 func (s *session) mayDigest() bool {
@@ -62,6 +69,9 @@ func (s *session) mayDigest() bool {
 // startDigest starts the planned summary, once the answer is out, if it can be afforded.
 func (s *session) startDigest(ctx context.Context) error {
 	d := s.digest
+	if err := s.commit(ctx); err != nil { // the delivery, which must not stay in doubt meanwhile
+		return err
+	}
 	refusal, _, err := s.reserveBudgets(ctx, d.payer.Person, llm.Usage{})
 	if err != nil || refusal != nil || !s.digests.tryAcquire() {
 		s.digest = nil
@@ -72,11 +82,12 @@ func (s *session) startDigest(ctx context.Context) error {
 		before = min(before, parked.First)
 	}
 	ctx, d.cancel = context.WithCancel(ctx)
-	d.done, d.base = make(chan struct{}), s.state.Summary
+	d.done, d.base, d.readings = make(chan struct{}), s.state.Summary, slices.Clone(s.state.Readings)
 	a, thread, view := s.Agent, s.lease.Thread, memory.View{From: s.state.View.From, Pinned: slices.Clone(s.state.View.Pinned)}
 	go func() {
 		defer close(d.done)
 		defer a.digests.release()
+		defer context.AfterFunc(a.running, d.cancel)() // a shutdown waits for turns, but not for this
 		d.err = guard(func() error { return a.summarise(ctx, thread, d, view, before) })
 	}()
 	return nil
@@ -107,8 +118,11 @@ func (s *session) endDigest() {
 	summary, text := &s.state.Summary, strings.TrimSpace(d.reply.Message.Text)
 	outdated := summary.Start != d.base.Start || summary.End != d.base.End ||
 		slices.ContainsFunc(d.deleted, func(id chat.MessageID) bool { return slices.Contains(d.sources, id) })
+	failure, refused := errors.AsType[*llm.Error](d.err)
 	switch {
 	case outdated || errors.Is(d.err, context.Canceled) || d.err == nil && d.end == 0:
+	case refused && failure.OfRequest: // it would refuse them again, so these entries are passed over
+		*summary = memory.Summary{Text: summary.Text, Start: summary.Start, End: min(d.end, max(s.state.View.From, summary.End)), Retry: memory.Retry{Wake: time.Now().Add(summaryRetry.First)}}
 	case d.err != nil || text == "":
 		s.log.Warn("could not summarise the thread; its start slides out of view until that works", "error", d.err)
 		summary.Failures++
@@ -117,6 +131,9 @@ func (s *session) endDigest() {
 		text = markdown.Head(s.Redact(text), min(summaryLength, d.payer.profile.Model.ContextTokens/2))
 		*summary = memory.Summary{Text: text, Start: summary.Start, End: d.end}
 		s.state.View.From = max(s.state.View.From, d.end)
+		if s.summaryIsBehind() && d.chained < maxChained {
+			s.digest = &digest{payer: d.payer, chained: d.chained + 1}
+		}
 	}
 }
 
@@ -137,17 +154,24 @@ func (a *Agent) summarise(ctx context.Context, t chat.Thread, d *digest, view me
 	if len(entries) == 0 {
 		return nil
 	}
-	if a.Summariser != nil {
+	if a.Summariser != nil && model == a.Models[""] { // a profile's own model may be the only one trusted with its threads
 		model, window = a.Summariser, a.Config.Memory.Model.ContextTokens
 	}
-	a.withhold(entries, "", tools.User{Only: d.payer.Only, Docs: d.payer.Docs}) // anyone in the thread will be shown it
+	a.withhold(entries, d.readings, "", tools.User{Only: d.payer.Only, Docs: d.payer.Docs}) // anyone in the thread will be shown it
 	var messages strings.Builder
 	for _, e := range entries {
 		if messages.Len() > 2*window { // the rest is left for after the next answer
 			break
 		}
 		messages.WriteString(digestOf(e))
-		d.end, d.sources = e.Seq+1, append(d.sources, e.Message)
+		for _, attached := range e.Files {
+			file, _, err := a.Store.File(ctx, t, e.Message, attached.ID)
+			if err != nil {
+				return err
+			}
+			messages.WriteString("  attached " + label(attached.Name) + ": " + markdown.Head(file.Text, messageDigest/2) + "\n")
+		}
+		d.end, d.sources = e.Seq+1, append(d.sources, e.Message, e.Turn)
 	}
 	text := asData("notes so far", goal.String()+d.base.Text) + "\n" + asData("new messages", messages.String())
 	d.reply, err = model.Complete(ctx, llm.Request{System: summaryPrompt, History: []llm.Message{{Role: llm.User, Text: text}}})
@@ -182,9 +206,6 @@ func digestOf(e memory.Entry) string {
 		name = nameOf(e.Author)
 	}
 	lines := []string{name + ": " + markdown.Head(e.Text, messageDigest)}
-	for _, file := range e.Files {
-		lines = append(lines, "  attached "+label(file.Name))
-	}
 	for _, call := range e.Calls {
 		lines = append(lines, "  "+call.Name+markdown.Head(call.Arguments, resultDigest)+" gave: "+markdown.Head(call.Result, resultDigest))
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"bobbin/internal/chat"
@@ -22,6 +23,17 @@ func (s *session) record(e memory.Entry) {
 	s.state.Last++
 	e.Seq = s.state.Last
 	s.change.Entries = append(s.change.Entries, e)
+	s.state.Files = s.state.Files || len(e.Files) > 0
+	for _, call := range e.Calls {
+		if call.Status == memory.Skipped || s.Tools.Parrots(call.Name) {
+			continue
+		}
+		for _, source := range append([]string{""}, call.Sources...) {
+			if !slices.ContainsFunc(s.state.Readings, func(r memory.Reading) bool { return r.Tool == call.Name && r.Source == source }) {
+				s.state.Readings = append(s.state.Readings, memory.Reading{Seq: e.Seq, Tool: call.Name, Source: source})
+			}
+		}
+	}
 }
 
 // transcript returns the entries in view, stored or not yet, as a turn reads them. Turns that ran
@@ -29,6 +41,9 @@ func (s *session) record(e memory.Entry) {
 // belong to other people, and must not be taken up with this asker's rights.
 func (s *session) transcript(ctx context.Context, turn *memory.Turn) ([]memory.Entry, error) {
 	view := s.state.View
+	if isAlone(turn) {
+		view = memory.View{From: turn.First}
+	}
 	entries, err := s.Store.Entries(ctx, s.lease.Thread, view)
 	for _, e := range s.change.Entries {
 		if e.Seq >= view.From || slices.Contains(view.Pinned, e.Seq) {
@@ -36,7 +51,7 @@ func (s *session) transcript(ctx context.Context, turn *memory.Turn) ([]memory.E
 		}
 	}
 	entries = slices.DeleteFunc(withoutRefused(entries), func(e memory.Entry) bool {
-		return turn.Bare && e.Turn != turn.ID || slices.ContainsFunc(s.state.Parked, func(parked *memory.Turn) bool { return parked.ID == e.Turn })
+		return isAlone(turn) && e.Turn != turn.ID || slices.ContainsFunc(s.state.Parked, func(parked *memory.Turn) bool { return parked.ID == e.Turn })
 	})
 	ends := map[chat.MessageID]uint64{}
 	for _, e := range entries {
@@ -53,6 +68,10 @@ func (s *session) transcript(ctx context.Context, turn *memory.Turn) ([]memory.E
 	return entries, err
 }
 
+// isAlone tells whether a turn reads nothing but its own entries. A recurring job would otherwise
+// pay for all of its past, and be tempted to repeat it.
+func isAlone(turn *memory.Turn) bool { return turn.Bare || turn.Job.Recurring }
+
 // withoutRefused leaves out the turns that the provider would not take.
 func withoutRefused(entries []memory.Entry) []memory.Entry {
 	refused := map[chat.MessageID]bool{}
@@ -64,23 +83,28 @@ func withoutRefused(entries []memory.Entry) []memory.Entry {
 	return slices.DeleteFunc(entries, func(e memory.Entry) bool { return refused[e.Turn] })
 }
 
-// withhold blanks what other turns learnt from tools that this asker may not use. Once such a result
-// is in view, the calls and the reasoning of other people's turns may repeat it, so they go too.
-func (a *Agent) withhold(entries []memory.Entry, turn chat.MessageID, asker tools.User) {
+// withhold blanks what other turns learnt from tools that this asker may not use. From the thread's
+// first such reading on, the calls and the reasoning of other people's turns may repeat it, so they go too.
+func (a *Agent) withhold(entries []memory.Entry, readings []memory.Reading, turn chat.MessageID, asker tools.User) {
 	forbidden := func(call memory.Call) bool {
-		return call.Status != memory.Skipped && !a.Tools.MaySee(asker, call.Name, call.Sources)
+		return call.Status != memory.Skipped && !a.Tools.Parrots(call.Name) && !a.Tools.MaySee(asker, call.Name, call.Sources)
 	}
-	own, secret := map[chat.MessageID]bool{}, false
+	own, secretFrom := map[chat.MessageID]bool{}, uint64(math.MaxUint64)
+	for _, r := range readings {
+		if !a.Tools.MaySee(asker, r.Tool, strings.Fields(r.Source)) {
+			secretFrom = min(secretFrom, r.Seq)
+		}
+	}
 	for i := range entries {
 		e := &entries[i]
 		if e.Kind == memory.Asked && e.Author.ID == asker.ID {
 			own[e.Turn] = true
 		}
-		derived := secret && !own[e.Turn]
+		derived := e.Seq > secretFrom && !own[e.Turn]
 		if e.Turn == turn || !derived && !slices.ContainsFunc(e.Calls, forbidden) {
 			continue
 		}
-		secret, e.Echo, e.Calls = true, nil, slices.Clone(e.Calls)
+		e.Echo, e.Calls = nil, slices.Clone(e.Calls)
 		if e.Kind == memory.Acted {
 			e.Text = ""
 		}
@@ -103,7 +127,7 @@ func (s *session) slideWindow(turn *memory.Turn, entries []memory.Entry, omitted
 	if turn.Bare {
 		note(turn, phrase.Forgot.For(turn.Questions[0].Topic))
 		s.state.View.Pinned, s.state.Summary = []uint64{entries[0].Seq}, memory.Summary{Start: entries[0].Seq}
-	} else if omitted == 0 {
+	} else if omitted == 0 || isAlone(turn) {
 		return
 	}
 	from := s.state.Last + 1

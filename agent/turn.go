@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -42,12 +43,12 @@ func (s *session) begin(ctx context.Context) error {
 		s.unpark(s.state.Parked[i])
 		return nil
 	}
+	if err := s.noticeModerators(ctx); err != nil {
+		return err
+	}
 	in := s.inputs[0]
 	if in.Kind == memory.Context {
-		s.noteRule(in.Event, ruleFor(in.Event, journal.NoFloor))
-		if s.take(is(in)); s.state.Briefed { // else it will be read with the thread's history
-			s.record(s.heard(ctx, in))
-		}
+		s.overhear(ctx, in, ruleFor(in.Event, journal.NoFloor))
 		return nil
 	}
 	author, err := s.author(ctx, in)
@@ -59,19 +60,44 @@ func (s *session) begin(ctx context.Context) error {
 		s.noteRule(in.Event, journal.Command)
 		return s.reset(ctx, in.Event, author)
 	}
+	if rule, err := s.holdsBack(ctx, in.Event, author); err != nil {
+		return err
+	} else if rule != "" {
+		s.overhear(ctx, in, rule)
+		return nil
+	}
 	if ok, err := s.admit(ctx, in.Event, author); !ok {
 		s.take(is(in))
+		s.reportJob(in.Event.Job, in.Event.ID, false)
 		return err
 	}
-	if in.Event.Time.After(s.state.Asked) {
-		s.state.Asked = in.Event.Time
-	}
-	s.noteMessage(in.Event.ID, journal.Message{Turn: in.Event.ID})
-	s.state.Turn = &memory.Turn{
-		ID: in.Event.ID, Asker: in.Event.Author, Asked: in.Event.Time, Began: time.Now(), First: s.state.Last + 1, Shows: string(author.profile.Thinking),
-		Questions: []chat.Question{questionOf(in.Event)}, Recovered: in.Seq <= s.doubted,
-	}
+	s.open(in, author)
 	return nil
+}
+
+// overhear keeps a message as context.
+func (s *session) overhear(ctx context.Context, in memory.Input, why journal.Rule) {
+	s.noteRule(in.Event, why)
+	if s.take(is(in)); s.state.Briefed { // else it will be read with the thread's history
+		s.record(s.heard(ctx, in))
+	}
+}
+
+// open makes a question the turn. The question stays in the inbox until the turn listens.
+func (s *session) open(in memory.Input, asker rights) {
+	e := in.Event
+	s.state.Turn = &memory.Turn{
+		ID: e.ID, Asker: e.Author, Job: e.Job, Asked: e.Time, Began: time.Now(), First: s.state.Last + 1,
+		Shows: string(asker.profile.Thinking), Questions: []chat.Question{questionOf(e)}, Recovered: in.Seq <= s.doubted,
+	}
+	if e.Job.ID != "" { // nobody is waiting for it, and nothing before it is left to read
+		s.state.Turn.Quiet, s.state.Briefed = true, true
+		return
+	}
+	if e.Time.After(s.state.Asked) {
+		s.state.Asked = e.Time
+	}
+	s.noteMessage(e.ID, journal.Message{Turn: e.ID})
 }
 
 // resume makes a turn safe to go on with after a crash.
@@ -90,7 +116,7 @@ func (s *session) resume(ctx context.Context, turn *memory.Turn) error {
 	}
 	q, deleted := turn.Questions[0], false
 	err := s.during(ctx, func(ctx context.Context) error {
-		deleted = s.speaker.Deleted(ctx, s.lease.Thread, q)
+		deleted = q.ID != "" && s.speaker.Deleted(ctx, s.lease.Thread, q)
 		return nil
 	})
 	if err != nil || !deleted {
@@ -100,7 +126,7 @@ func (s *session) resume(ctx context.Context, turn *memory.Turn) error {
 }
 
 // answer ends a turn with the model's text.
-func (s *session) answer(turn *memory.Turn, e memory.Entry, r llm.Reply) {
+func (s *session) answer(turn *memory.Turn, asker rights, e memory.Entry, r llm.Reply) {
 	q := turn.Questions[0]
 	if len(e.Calls) > 0 { // made although no tool was offered, so the text is at best half an answer
 		if e.Calls, e.Echo = nil, nil; strings.TrimSpace(e.Text) == "" {
@@ -118,8 +144,9 @@ func (s *session) answer(turn *memory.Turn, e memory.Entry, r llm.Reply) {
 	if r.Blind && turn.Pictures {
 		note(turn, phrase.Unseen.For(q.Topic))
 	}
-	m := chat.Message{Key: string(turn.ID) + "-answer", Kind: chat.Answer, Text: e.Text, Question: q}
-	s.post(memory.Post{Others: turn.Questions[1:]}, s.speaker.Compose(m, turn.Notes...))
+	m := chat.Message{Kind: chat.Answer, Text: e.Text, Buttons: s.helpButtons(turn, asker)}
+	s.post(memory.Post{Others: turn.Questions[1:], Job: turn.Job}, s.compose(turn, m, turn.Notes...))
+	s.followUpHelp(turn, asker)
 	s.close(turn, journal.Answered, false)
 }
 
@@ -157,16 +184,29 @@ func (s *session) end(turn *memory.Turn, outcome journal.Outcome, notice string)
 		if hasWritten(turn) {
 			notice += " " + phrase.Written.For(turn.Questions[0].Topic)
 		}
-		s.say(turn.ID, turn.Questions[0], notice)
+		s.post(memory.Post{}, s.compose(turn, chat.Message{Kind: chat.Notice, Text: notice}))
 		if len(unread) == 0 {
 			s.record(memory.Entry{Kind: memory.Ended, Turn: turn.ID, Time: time.Now(), Text: notice})
 		}
 	}
 	s.close(turn, outcome, notice == "")
+	if outcome != journal.Stopped {
+		s.reportJob(turn.Job, turn.ID, false)
+	}
+}
+
+// compose returns the messages that end a turn. Those of a reminder ping its owner.
+func (s *session) compose(turn *memory.Turn, m chat.Message, notes ...string) []chat.Message {
+	m.Key, m.Question = string(turn.ID)+"-"+string(m.Kind), turn.Questions[0]
+	messages := s.speaker.Compose(m, notes...)
+	if turn.Job.ID != "" && !turn.Job.Recurring && len(messages) > 0 {
+		messages[0].Ping = []string{"user:" + turn.Asker.ID}
+	}
+	return messages
 }
 
 func (s *session) close(turn *memory.Turn, outcome journal.Outcome, silent bool) {
-	s.card(turn).End(reply.Summary(turn.Steps, time.Since(turn.Began)), silent)
+	s.card(turn).End(reply.Summary(turn.Steps, time.Since(turn.Began)), silent && turn.Job.ID == "")
 	s.setAside(turn)
 	s.noteTurn(turn, outcome)
 }
@@ -181,7 +221,14 @@ func (s *session) setAside(turn *memory.Turn) {
 }
 
 func questionOf(e chat.Event) chat.Question {
-	return chat.Question{ID: e.ID, Topic: markdown.Head(e.Text, topicLength)}
+	q := chat.Question{ID: e.ID, Topic: markdown.Head(cmp.Or(e.Text, e.Title), topicLength)}
+	switch {
+	case e.Job.ID != "": // the platform has no such message
+		q.ID = ""
+	case e.Unasked: // it may be the rest of a question, and stand outside its thread
+		q.ID = e.Thread.ID
+	}
+	return q
 }
 
 func is(in memory.Input) func(memory.Input) bool {

@@ -118,13 +118,17 @@ func (s *session) finishBackground(ctx context.Context) error {
 		waits = append(waits, done)
 	}
 	seen := s.change.Seen
-	overtaken := func() bool { return s.change.Seen != seen || s.mayDeliver() || s.hasOrders() || s.mayBegin() }
+	overtaken := func() bool {
+		return s.change.Seen != seen || s.mayDeliver() || s.hasOrders() || s.mayBegin() || s.mayDigest()
+	}
 	for _, done := range waits {
 		if _, err := await(ctx, s, done, overtaken); err != nil {
 			return err
 		}
 	}
-	s.endDigest()
+	if s.endDigest(); s.mayDigest() {
+		return errInterrupted
+	}
 	return nil
 }
 

@@ -125,12 +125,19 @@ func (x *erasure) transcript() {
 	for _, e := range x.Record.Entries {
 		rewritten := x.unsign(&e)
 		switch tainted := x.tainted[e.Turn]; {
-		case e.Author.ID == x.person || tainted && !x.open[e.Turn]:
+		case tainted && !x.open[e.Turn] && x.authors[e.Turn] != x.person && x.authors[e.Turn] != "" && (e.Kind == Asked || e.Kind == Answered):
+			if e.Kind == Answered { // someone else's question stays, with a note that it has been dealt with
+				x.State.Forget(e.Seq)
+				x.Edits.Entries = append(x.Edits.Entries, e.Unsaid())
+			} else {
+				x.tainted[e.Message] = true
+			}
+		case e.Author.ID == x.person || slices.Contains(e.Cites, x.who) && e.Turn == "" || tainted && !x.open[e.Turn]:
 			if x.noteRequests(e); tainted && e.Message != "" {
 				x.tainted[e.Message] = true
 			}
 			x.Removed, x.changed = append(x.Removed, e), true
-			x.State.Forget(e.Seq)
+			x.State.Remove(e.Seq)
 		case tainted && e.Kind == Acted:
 			x.blank(&e)
 			x.Edits.Entries = append(x.Edits.Entries, e)

@@ -14,6 +14,9 @@ type State struct {
 	Last    uint64  `json:"last,omitempty"` // the Seq of the last entry
 	View    View    `json:"view,omitzero"`
 	Summary Summary `json:"summary,omitzero"`
+	// Readings and Files say what the thread has held since it was begun afresh, in view or not.
+	Readings []Reading `json:"readings,omitempty"`
+	Files    bool      `json:"files,omitempty"`
 	// Briefed is set once the bot has read what was said before it was called.
 	Briefed bool `json:"briefed,omitempty"`
 	// Asked is when the latest turn's question was written. A command older than that came late.
@@ -24,6 +27,8 @@ type State struct {
 	Turn *Turn `json:"turn,omitempty"`
 	// Parked holds the turns that wait for a decision, so that others can run meanwhile.
 	Parked []*Turn `json:"parked,omitempty"`
+
+	Help *Help `json:"help,omitempty"` // set in a thread of a help channel
 
 	Outbox Outbox `json:"outbox,omitzero"`
 	Cards  []Card `json:"cards,omitempty"`
@@ -44,6 +49,33 @@ func (s *State) Forget(seq uint64) {
 	if start := s.Summary.Start; start <= seq && seq < s.Summary.End {
 		s.Summary, s.View.From = Summary{Start: start}, start
 	}
+}
+
+// Remove is Forget for an entry that is gone altogether, so that another can become the thread's goal.
+func (s *State) Remove(seq uint64) {
+	s.Forget(seq)
+	s.View.Pinned = slices.DeleteFunc(slices.Clone(s.View.Pinned), func(pinned uint64) bool { return pinned == seq })
+}
+
+// Reading is the first time that a thread drew on a tool, or on one source of it.
+type Reading struct {
+	Seq    uint64 `json:"seq"`
+	Tool   string `json:"tool"`
+	Source string `json:"source,omitempty"`
+}
+
+// Help is how a thread of a help channel has gone.
+type Help struct {
+	Since time.Time `json:"since"`
+	Asker string    `json:"asker"`
+	// Turn and First locate the question that the documents did not cover, or else the first.
+	Turn      chat.MessageID `json:"turn"`
+	First     uint64         `json:"first"`
+	Uncovered bool           `json:"uncovered,omitempty"`
+	Called    bool           `json:"called,omitempty"` // the moderators have been pinged
+	Hushed    bool           `json:"hushed,omitempty"` // a moderator has written
+	Solved    bool           `json:"solved,omitempty"`
+	Thanked   bool           `json:"thanked,omitempty"`
 }
 
 // Turn is the work of answering one person.
@@ -70,6 +102,11 @@ type Turn struct {
 	Notes    []string  `json:"notes,omitempty"`
 	Pictures bool      `json:"pictures,omitempty"`
 	Usage    llm.Usage `json:"usage,omitzero"` // so far
+	Job      chat.Job  `json:"job,omitzero"`   // that it is an occurrence of
+	// These say whether it has searched the documents, found anything, and been told that they do not cover it.
+	Searched  bool `json:"searched,omitempty"`
+	Found     bool `json:"found,omitempty"`
+	Uncovered bool `json:"uncovered,omitempty"`
 	// Bare is set once the provider has refused the turn together with the thread's history.
 	Bare bool `json:"bare,omitempty"`
 	// Closing is set when the turn may use no more tools.
@@ -102,6 +139,7 @@ func (box *Outbox) Withdraw(match func(Post) bool) {
 type Post struct {
 	chat.Message
 	Where chat.Thread `json:"where,omitzero"` // if not in the outbox's own thread
+	Job   chat.Job    `json:"job,omitzero"`   // whose occurrence it answers
 	// Others are the further questions that it answers, one of which takes the place of a deleted one.
 	Others []chat.Question `json:"others,omitempty"`
 	// Cites is as in Entry, for a post that shows people's words and is no turn's answer.

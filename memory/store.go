@@ -93,6 +93,7 @@ type Change struct {
 	State   State
 	Entries []Entry          // added to the transcript
 	Erased  []chat.MessageID // their entries and files are removed, with State.Forget and Entry.Outlive
+	Unsaid  chat.MessageID   // a turn whose answer is replaced by Entry.Unsaid, also with State.Forget
 	Files   []File
 	Taken   []Input           // removed from the inbox
 	Values  map[string]string // set, as by Values.Set

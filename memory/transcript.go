@@ -121,3 +121,8 @@ type Summary struct {
 	End   uint64 `json:"end,omitempty"`
 	Retry
 }
+
+// Unsaid returns what stands in place of an answer that must be forgotten.
+func (e Entry) Unsaid() Entry {
+	return Entry{Seq: e.Seq, Kind: Ended, Turn: e.Turn, Time: e.Time, Text: "The answer has been deleted."}
+}

@@ -17,7 +17,7 @@ func Builtin(cfg config.Tools, transport http.RoundTripper, extractor *extract.E
 	if err != nil {
 		return nil, fmt.Errorf("tools.weather: %w", err)
 	}
-	all := []Tool{newCalc(), weather, newFetch(cfg, newWeb(publicOnly(), cfg.MaxFileMB), extractor), newReadFile(cfg)}
+	all := []Tool{newCalc(), weather, newFetch(cfg, newWeb(publicOnly(), cfg.MaxFileMB), extractor), newReadFile(cfg), newCallModerators()}
 	if cfg.Search.SearXNGURL != "" || cfg.Search.BraveKey != "" {
 		search, err := newSearch(cfg.Search, transport)
 		if err != nil {

@@ -100,6 +100,9 @@ func (r *Registry) Parrots(name string) bool {
 	return e != nil && e.Parrots
 }
 
+// Has tells whether a tool exists, whoever may use it.
+func (r *Registry) Has(name string) bool { return r.catalog.Load().named[name] != nil }
+
 // Run calls a tool. Whatever goes wrong becomes a failed result that tells the model what to
 // correct. The text is valid UTF-8, free of secrets, bounded and never empty.
 func (r *Registry) Run(ctx context.Context, name string, call Call) Result {

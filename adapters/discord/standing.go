@@ -56,7 +56,7 @@ func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (c
 	if err != nil {
 		return chat.Standing{}, err
 	}
-	s := chat.Standing{Guest: !a.servers.admits(c.GuildID), Category: c.ParentID}
+	s := chat.Standing{Guest: !a.servers.admits(c.GuildID), Category: c.ParentID, ThreadsOnly: c.isForum()}
 	if s.Guest {
 		return s, nil
 	}

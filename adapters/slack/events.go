@@ -72,7 +72,7 @@ func (m *messageEvent) read(self identity) (chat.Event, bool) {
 func (m *messageEvent) deletion(self identity, in channel, ts string) (chat.Event, bool) {
 	previous := cmp.Or(m.Previous, &message{})
 	e := chat.Event{Kind: chat.Deleted, Thread: in.thread(ts, previous.ThreadTS), ID: chat.MessageID(ts), Time: timeOf(cmp.Or(m.TS, ts))}
-	return e, ts != "" && !self.wrote(previous)
+	return e, ts != "" && (!self.wrote(previous) || previous.Metadata.Label.Kind != chat.Progress)
 }
 
 // reaction is what "reaction_added" and "reaction_removed" have beyond a message's fields.

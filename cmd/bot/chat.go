@@ -34,6 +34,7 @@ func (c chatCommand) Run(ctx context.Context, w *wiring) (err error) {
 	if w.level.Level() == slog.LevelInfo {
 		w.level.Set(slog.LevelWarn)
 	}
+	w.config.Schedules = config.Schedules{}                                            // nothing would be left to fire them
 	w.config.Limits = config.Limits{ParallelTurns: 1, UserTurnsPerMinute: math.MaxInt} // they guard the operator against others
 
 	parts, err := w.assemble(ctx, store, terminal.New(terminal.Options{

@@ -116,7 +116,8 @@ func TestADeletedMessageLeavesTheSummary(t *testing.T) {
 		b.sayIn(q, 2, "quince")
 		b.await("a summary", func() bool { return strings.Contains(b.grow(q, 1).Raw, "NOTES: loquat quince") })
 		b.Delete(regretted)
-		lacks(t, b.grow(q, 1).Raw, "loquat")
+		b.Delete(b.awaitShown("Re: Our goal"))
+		lacks(t, b.grow(q, 1).Raw, "loquat", "Re: Our goal")
 		b.await("a new summary", func() bool { return strings.Contains(b.grow(q, 1).Raw, "NOTES: quince") })
 	})
 }
@@ -200,13 +201,13 @@ func (b *bot) addDocs(name, allow, page string) {
 	dir := filepath.Join(b.dir, name)
 	must(b.t, os.Mkdir(dir, 0o700))
 	must(b.t, os.WriteFile(filepath.Join(dir, "page.md"), []byte(page), 0o600))
-	b.tables["docs."+name] = fmt.Sprintf("path = %q\nurl = \"https://docs.example/%s\"\nallow = [%q]", name, name, allow)
+	b.tables["docs."+filepath.Base(name)] = fmt.Sprintf("path = %q\nurl = \"https://docs.example/%s\"\nallow = [%q]", name, name, allow)
 }
 
 func TestDocumentsAreSearchedByThoseAllowedAndWithheldFromOthers(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
 		b.addDocs("handbook", "everyone", "# VPN\n\n## Rotating keys\n\nRun persimmon once a quarter.")
-		b.addDocs("secret", b.UserID(1), "# Root keys\n\nRotate the root keys with loquat.")
+		b.addDocs("handbook/secret", b.UserID(1), "# Root keys\n\nRotate the root keys with loquat.")
 		b.tables["profiles.lobby"] = fmt.Sprintf("channels = [%q]\ndocs = []", b.ChannelID(1))
 		b.model.Script(callThenEcho(call("search_docs", `{"query":"rotate a key"}`)))
 		b.start()
@@ -231,4 +232,74 @@ func TestWithoutDocumentsThereIsNoIndex(t *testing.T) {
 	if _, err := os.Stat(b.storePath() + ".index"); !os.IsNotExist(err) || slices.Contains(b.lastRequest().Tools, "search_docs") {
 		t.Errorf("there is an index (%v), or search_docs is offered", err)
 	}
+}
+
+func TestErasureTakesNothingOfOthersAndNothingComesBack(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.model.Script(callThenEcho(call("remember", `{"fact":"The release code is persimmon."}`)))
+		b.start()
+		own := b.ask(1, "note this")
+		b.awaitShown("Re: note this")
+		b.model.Script(echo)
+		listing, others := b.ask(2, "memory"), b.ask(2, "Our release goal is loquat.")
+		b.expect(listing, "persimmon")
+		b.askIn(listing, 2, "thanks")
+		b.awaitShown("Re: thanks")
+		b.awaitShown("Re: Our release goal")
+		b.stop()
+		b.sayIn(own, 1, "persimmon, while the bot was down")
+		if status, _, stderr := b.command(t.Context(), "", "erase", "--yes", b.UserID(1)); status != 0 {
+			t.Fatal(stderr)
+		}
+		b.askIn(own, 2, "missed")
+		b.start()
+		b.awaitShown("Re: missed")
+		b.askIn(others, 2, "again")
+		b.awaitShown("Re: again")
+		contains(t, b.lastRequest().Raw, "goal is loquat")
+		b.stop()
+		lacks(t, b.storeFile(), "persimmon")
+	})
+}
+
+func TestASummaryKeepsFilesReachableAndSecretsWithheld(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.addTool("payroll", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "salary 98765") })
+	b.tables["tools.http.payroll"] = strings.Replace(b.tables["tools.http.payroll"], "everyone", b.UserID(1), 1)
+	b.model.Script(callThenEcho(call("payroll", `{}`)))
+	q := longThread(b)
+	b.model.Script(summarising(keeping("quince")))
+	b.Say(sim.Post{In: &q, Person: 1, Text: "a file", Files: []sim.File{{Name: "spec.txt", Data: []byte("quince")}}})
+	b.await("a summary", func() bool { return strings.Contains(b.grow(q, 1).Raw, "NOTES: quince") })
+
+	b.model.Script(callThenEcho(call("calc", `{"expression":"98765*2"}`), call("read_file", `{"name":"spec.txt"}`)))
+	contains(t, b.grow(q, 1).Results()[1], "quince")
+	b.model.Script(summarising(keeping()))
+	b.askIn(q, 2, "and me?")
+	b.awaitShown("Re: and me?")
+	for _, r := range b.model.Requests() {
+		if strings.Contains(r.Raw, "and me?") {
+			lacks(t, r.Raw, "98765")
+		}
+	}
+}
+
+func TestADeletedGoalMakesWayForTheNext(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "discord")
+	b.tables["model"] += "context_tokens = 4000\n"
+	b.tables["memory"], b.tables["limits"] = "summaries = false", "user_turns_per_minute = 100"
+	b.start()
+	direct := sim.Post{Person: 1, Direct: true, Text: "typo"}
+	typo := b.Say(direct)
+	b.awaitShown("Re: typo")
+	b.Delete(typo)
+	for i := range 15 {
+		direct.Text = fmt.Sprintf("%s\nnumber %d.", strings.Repeat("More words. ", 100), i)
+		b.Say(direct)
+		b.awaitShown(fmt.Sprintf("Re: number %d.", i))
+	}
+	contains(t, b.lastRequest().Raw, "number 0.")
+	lacks(t, b.lastRequest().Raw, "number 1.")
 }

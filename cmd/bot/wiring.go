@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 	"bobbin/internal/facts"
 	"bobbin/internal/journal"
 	"bobbin/internal/llm"
-	"bobbin/internal/search"
+	"bobbin/internal/schedule"
 	"bobbin/internal/secret"
 	"bobbin/memory"
 	"bobbin/tools"
@@ -95,17 +96,16 @@ func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...
 // build returns all that an agent needs, without contacting anything.
 func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assembly, err error) {
 	cfg := w.config
-	var embedder search.Embedder
-	if cfg.Embeddings.Name != "" {
-		embedder = llm.NewEmbedder(cfg.Embeddings, w.transport)
-	}
+	embedder := llm.NewEmbedder(cfg.Embeddings, w.transport)
 	a.Parts = agent.Parts{
 		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(), Redact: w.secrets.Redact, Log: w.log,
 		Live:      journal.NewLive(),
+		Schedules: schedule.New(store, cfg.Schedules, cfg.Agent.TimeZone, w.log),
 		Facts:     facts.New(store, cfg.Memory.FactsPerPlace, embedder, w.log),
 		Approvals: map[string]string{"slack": cfg.Slack.ApprovalsChannel, "discord": cfg.Discord.ApprovalsChannel},
 	}
 	a.library = docs.New(cfg.Docs, cfg.Store.Path+".index", a.Files, embedder, w.secrets.Redact, w.log)
+	a.library.AddHelp(store, helpProfiles(cfg), linker(platforms))
 	offered, err := tools.Builtin(cfg.Tools, w.transport, a.Files)
 	if err != nil {
 		return a, err
@@ -113,7 +113,7 @@ func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assemb
 	if tool, ok := a.library.Tool(); ok {
 		offered = append(offered, tool)
 	}
-	if a.Tools, err = tools.NewRegistry(cfg.Tools, w.secrets.Redact, w.log, append(offered, a.Facts.Tools()...)...); err != nil {
+	if a.Tools, err = tools.NewRegistry(cfg.Tools, w.secrets.Redact, w.log, slices.Concat(offered, a.Facts.Tools(), a.Schedules.Tools(), a.library.HelpTools())...); err != nil {
 		return a, err
 	}
 	a.servers = mcp.New(cfg.Tools.MCP, a.Tools, w.transport, w.log)
@@ -122,6 +122,29 @@ func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assemb
 	}
 	a.Models, a.clients = w.models()
 	return a, nil
+}
+
+func helpProfiles(cfg config.Config) (names []string) {
+	for name, profile := range cfg.Profiles {
+		if profile.Help {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// linker returns a function that gives a thread's link, where its platform has links.
+func linker(platforms []chat.Platform) func(chat.Thread) string {
+	return func(t chat.Thread) string {
+		for _, p := range platforms {
+			if linked, ok := p.(interface {
+				Link(chat.Thread, chat.MessageID) string
+			}); ok && p.Traits().Name == t.Platform {
+				return linked.Link(t, t.ID)
+			}
+		}
+		return ""
+	}
 }
 
 // models returns the model of each profile. Those that use the main one share its client, and so

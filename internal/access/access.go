@@ -64,3 +64,13 @@ func (p Places) Fit(t chat.Thread, category string) int {
 	}
 	return 0
 }
+
+// Strings returns the entries that name someone in particular, as chat.Message.Ping takes them.
+func (l List) Strings() (names []string) {
+	for _, e := range l {
+		if e != Everyone {
+			names = append(names, string(e))
+		}
+	}
+	return names
+}

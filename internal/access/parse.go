@@ -16,7 +16,7 @@ const (
 var (
 	// A Slack id needs a digit to stand bare, or a name in capitals would pass for one.
 	bareID       = regexp.MustCompile(`^([UW][A-Z]*[0-9][A-Z0-9]*|[0-9]+)$`)
-	userID       = regexp.MustCompile(`^user:([UW][A-Z0-9]{2,}|[0-9]+|api)$`)
+	userID       = regexp.MustCompile(`^user:([UW][A-Z0-9]{2,}|[0-9]+|api|schedule)$`)
 	groupID      = regexp.MustCompile(`^S[A-Z]*[0-9][A-Z0-9]*$`)
 	groupPrefix  = regexp.MustCompile(`^(?i:group|role):\s*@?`)
 	groupMention = regexp.MustCompile(`^(<@&|<!subteam)`)

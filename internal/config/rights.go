@@ -31,9 +31,6 @@ func (l *loader) access(k key, a *Access) {
 // approvers puts each entry of a list in its one form.
 func (l *loader) approvers(k key, list access.List) {
 	for i, written := range list {
-		if written == "user:schedule" { // the asker of the jobs under [schedules], who has no platform's id
-			continue
-		}
 		var err error
 		if list[i], err = access.Parse(string(written)); err != nil {
 			l.fail(k.item(i), "%v", err)

@@ -56,6 +56,24 @@ type folder struct {
 	config.Docs
 	name      string
 	extractor *extract.Extractor
+	others    []string // subfolders that are collections of their own, with their own readers
+}
+
+// within returns the folders of other collections that lie inside one's, relative to it.
+func within(cfg map[string]config.Docs, name string) (inside []string) {
+	resolve := func(dir string) string {
+		if target, err := filepath.EvalSymlinks(dir); err == nil {
+			dir = target
+		}
+		dir, _ = filepath.Abs(dir)
+		return dir
+	}
+	for _, other := range cfg {
+		if rel, err := filepath.Rel(resolve(cfg[name].Path), resolve(other.Path)); err == nil && rel != "." && filepath.IsLocal(rel) {
+			inside = append(inside, filepath.ToSlash(rel))
+		}
+	}
+	return inside
 }
 
 func (f folder) origin() string { return f.Path }
@@ -69,7 +87,7 @@ func (f folder) list(ctx context.Context) (map[string]listing, error) {
 			return err
 		case err != nil:
 			listed[name] = listing{err: err}
-		case !hidden(entry.Name()):
+		case !hidden(entry.Name()) && !slices.Contains(f.others, name):
 			if l, ok := f.look(name, entry); ok {
 				listed[name] = l
 			}

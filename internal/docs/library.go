@@ -72,7 +72,7 @@ type Library struct {
 func New(cfg map[string]config.Docs, dir string, extractor *extract.Extractor, embedder search.Embedder, redact func(string) string, log *slog.Logger) *Library {
 	l := &Library{dir: dir, embedder: embedder, redact: redact, log: log, rest: shortestRest, ready: make(chan struct{})}
 	for _, name := range slices.Sorted(maps.Keys(cfg)) {
-		l.add(name, cfg[name].Allow, folder{cfg[name], name, extractor})
+		l.add(name, cfg[name].Allow, folder{cfg[name], name, extractor, within(cfg, name)})
 	}
 	return l
 }

@@ -21,6 +21,7 @@ const (
 	TurnKind    = "turn"
 	RatingKind  = "rating"
 	SummaryKind = "summary"
+	HelpKind    = "help"
 	messageKind = "message"
 )
 
@@ -65,6 +66,18 @@ type Summary struct {
 	Thread chat.Thread `json:"thread"`
 	Payer  string      `json:"payer"`
 	Usage  llm.Usage   `json:"usage"`
+}
+
+// Help is a thread of a help channel in which the bot has answered.
+type Help struct {
+	Thread chat.Thread `json:"thread"`
+	Began  time.Time   `json:"began"`
+	// Turn and First locate the question that the documents did not cover, or else the first.
+	Turn      chat.MessageID `json:"turn"`
+	First     uint64         `json:"first"`
+	Solved    bool           `json:"solved,omitempty"`
+	Called    bool           `json:"called,omitempty"` // the moderators were
+	Uncovered bool           `json:"uncovered,omitempty"`
 }
 
 // Rating is one person's verdict on an answer.

@@ -24,6 +24,8 @@ const (
 	TooFast    Rule = "rate"      // over a rate
 	OverBudget Rule = "budget"    // over a daily budget
 	Overflow   Rule = "overflow"  // too many were waiting in its thread
+	Moderated  Rule = "moderator" // in a help channel, a moderator wrote it or has written in its thread
+	Handled    Rule = "handled"   // in a help channel, a person answered while the bot was away
 	Cancelled  Rule = "cancelled" // stopped or deleted while it waited
 )
 
@@ -34,6 +36,7 @@ type Message struct {
 	Rule    Rule           `json:"rule,omitempty"`
 	Turn    chat.MessageID `json:"turn,omitempty"`
 	Record  string         `json:"record,omitempty"` // the key of that turn's record, once it has ended
+	Answer  bool           `json:"answer,omitempty"` // the reply is the model's
 	ReplyTo chat.MessageID `json:"reply_to,omitempty"`
 }
 
@@ -62,6 +65,16 @@ func note(ctx context.Context, values memory.Values, platform string, id chat.Me
 		m, found, err = Read[Message](ctx, values, MessageKey(platform, id, time.Now().Add(-back*week)))
 	}
 	return m, found, err
+}
+
+// AnswerOf returns the turn whose answer a message is a part of, or "" if it is no such message.
+func AnswerOf(ctx context.Context, values memory.Values, platform string, id chat.MessageID) (chat.MessageID, error) {
+	reply, _, err := note(ctx, values, platform, id)
+	if !reply.Answer {
+		return "", err
+	}
+	question, _, err := note(ctx, values, platform, reply.ReplyTo)
+	return question.Turn, err
 }
 
 // Rate records a Rated event. One on anything but a reply to a turn that has ended is ignored.

@@ -32,6 +32,15 @@ const (
 	ConfirmErasure
 	Erased
 
+	NoJobs
+	MoreJobs
+	JobCancelled
+	JobGone
+	JobNotYours
+	JobPaused
+	CallingModerators
+	Solved
+
 	NotAllowed
 	TooBusy
 	TooFast
@@ -92,12 +101,14 @@ var wordings = [...]wording{
 			"- `stop` ends my work on your questions in this thread\n" +
 			"- `reset` makes me start this thread afresh, if you began it\n" +
 			"- `memory` lists what I remember in this place\n" +
+			"- `schedules` lists this place's reminders and jobs\n" +
 			"- `forget me` removes you from my memory\n" +
 			"- `help` shows this\n\nTools that I can use for you: %s",
 		"提及我或给我发私信，我会在话题中回答。在别人发言之前，追问无需再提及我。\n\n" +
 			"- `stop`（停止）结束我在本话题中对你的问题的处理\n" +
 			"- `reset`（重置）让我重新开始本话题，仅限发起人\n" +
 			"- `memory`（记忆）列出我在这里记住的内容\n" +
+			"- `schedules`（定时任务）列出这里的提醒和任务\n" +
 			"- `forget me`（忘记我）把你从我的记忆中删除\n" +
 			"- `help`（帮助）显示本说明\n\n我能为你使用的工具：%s"},
 	Stopped:       {"Stopped. Ask again whenever you like.", "已停止，随时可以再问我。"},
@@ -111,9 +122,20 @@ var wordings = [...]wording{
 	NoFacts: {"I remember nothing here yet. Ask me to remember something.", "我在这里还没有记住任何内容，可以让我记住一些事。"},
 	ConfirmErasure: {
 		"This removes your messages and files, my answers to them and the facts that you told me from my memory, " +
-			"everywhere and for good. The chat itself stays as it is. Press the button to go on.",
-		"这会从我的记忆中永久删除你在各处的消息和文件、我对它们的回答，以及你让我记住的内容。聊天记录本身不受影响。请按按钮确认。"},
+			"everywhere and for good. The chat itself stays as it is. Press the button within 15 minutes to go on.",
+		"这会从我的记忆中永久删除你在各处的消息和文件、我对它们的回答，以及你让我记住的内容。聊天记录本身不受影响。请在 15 分钟内按按钮确认。"},
 	Erased: {"Done: I have forgotten what you told me.", "已完成：我已忘记你告诉我的内容。"},
+
+	NoJobs:       {"Nothing is scheduled here. Ask me to remind you of something, or to post something regularly.", "这里没有定时任务。可以让我提醒你，或定期发布内容。"},
+	MoreJobs:     {"There are more jobs here than I list; yours come first.", "这里还有更多任务未列出，你的任务排在最前。"},
+	JobCancelled: {"That job is cancelled.", "该任务已取消。"},
+	JobGone:      {"That job has already ended.", "该任务已经结束。"},
+	JobNotYours:  {"Only its creator or an admin can cancel that job.", "只有创建者或管理员可以取消该任务。"},
+	JobPaused: {
+		"I've paused a scheduled job that failed three times in a row; say `schedules` to me to see or cancel it, and set it up again.",
+		"一个定时任务连续失败三次，已暂停；对我说 `定时任务` 可以查看或取消，然后重新设置。"},
+	CallingModerators: {"Could a moderator take a look at this?", "请版主看一下这个问题。"},
+	Solved:            {"✅ Marked as solved.", "✅ 已标记为解决。"},
 
 	NotAllowed: {
 		"I'm not set up to answer you here; ask whoever runs me for access.",

@@ -81,6 +81,11 @@ func record(b *bbolt.Bucket, t chat.Thread, c memory.Change) error {
 			return err
 		}
 	}
+	if c.Unsaid != "" {
+		if err := deleteAnswer(b, t, c.Unsaid, &c.State); err != nil {
+			return err
+		}
+	}
 	return put(b, keyOf(thread, stateTag), c.State)
 }
 
@@ -94,14 +99,31 @@ func deleteMessage(b *bbolt.Bucket, t chat.Thread, id chat.MessageID, state *mem
 		return err
 	}
 	deleted, prefix := found[at], keyOf(t.Key(), entryTag)
-	state.Forget(deleted.Seq)
+	state.Remove(deleted.Seq)
 	if err := b.Delete(numbered(prefix, deleted.Seq)); err != nil || deleted.Turn == "" {
 		return err
 	}
 	found, err = entriesWith(b, t, deleted.Turn)
+	alone := !slices.ContainsFunc(found, func(e memory.Entry) bool { return e.Kind == memory.Asked && e.Turn == deleted.Turn })
 	for _, e := range found {
-		if err == nil && e.Outlive(t, deleted) {
+		switch {
+		case err != nil:
+		case alone && e.Kind == memory.Acted && e.Turn == deleted.Turn: // its calls repeat the question
+			state.Remove(e.Seq)
+			err = b.Delete(numbered(prefix, e.Seq))
+		case e.Outlive(t, deleted):
 			err = put(b, numbered(prefix, e.Seq), e)
+		}
+	}
+	return err
+}
+
+func deleteAnswer(b *bbolt.Bucket, t chat.Thread, turn chat.MessageID, state *memory.State) error {
+	found, err := entriesWith(b, t, turn)
+	for _, e := range found {
+		if e.Kind == memory.Answered && e.Turn == turn {
+			state.Forget(e.Seq)
+			return put(b, numbered(keyOf(t.Key(), entryTag), e.Seq), e.Unsaid())
 		}
 	}
 	return err

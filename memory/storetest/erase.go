@@ -115,8 +115,12 @@ func erasesEverywhere(s *suite) {
 	s.eraseAnn(1, "a")
 
 	state := s.state("a")
-	expect(s, "entries", len(s.entries("a")), 2)
-	expect(s, "the approver", s.entries("a")[1].Calls[0].Approval.By, chat.Person{ID: "ann"})
+	var texts []string
+	for _, e := range s.entries("a") {
+		texts = append(texts, e.Text)
+	}
+	expect(s, "entries", texts, []string{"cited", memory.Entry{}.Unsaid().Text, "her file", "kept", "kept"})
+	expect(s, "the approver", s.entries("a")[4].Calls[0].Approval.By, chat.Person{ID: "ann"})
 	expect(s, "open turns", len(state.Turns()), 0)
 	expect(s, "the view", state.View, memory.View{})
 	expect(s, "waiting inputs", len(s.inputs("a")), 1)

@@ -42,9 +42,13 @@ func SampleState() memory.State {
 			ID: "m1", Asker: samplePerson, Asked: sampleTime, Began: sampleTime, Questions: []chat.Question{question},
 			Steps: []memory.Entry{step}, Step: &step, Closing: true, Recovered: true, Resumes: 3, Retry: retry,
 		},
-		Parked: []*memory.Turn{{ID: "m0", First: 1, Shows: "calls", Queued: true, Quiet: true, Bare: true, Usage: llm.Usage{Input: 1}, Notes: []string{"a note"}, Pictures: true}},
+		Parked: []*memory.Turn{{ID: "m0", First: 1, Shows: "calls", Queued: true, Quiet: true, Bare: true,
+			Job: chat.Job{ID: "j", Recurring: true}, Searched: true, Found: true, Uncovered: true,
+			Usage: llm.Usage{Input: 1}, Notes: []string{"a note"}, Pictures: true}},
+		Readings: []memory.Reading{{Seq: 2, Tool: "search_docs", Source: "handbook"}}, Files: true,
+		Help: &memory.Help{Since: sampleTime, Asker: "ann", Turn: "m1", First: 1, Uncovered: true, Called: true, Hushed: true, Solved: true, Thanked: true},
 		Outbox: memory.Outbox{
-			Posts: []memory.Post{{Where: thread("b"), Others: []chat.Question{question}, Cites: []string{"test/cy"}, Message: chat.Message{
+			Posts: []memory.Post{{Where: thread("b"), Job: chat.Job{ID: "j"}, Others: []chat.Question{question}, Cites: []string{"test/cy"}, Message: chat.Message{
 				Key: "k", Kind: chat.Answer, Text: "text", Literal: true, More: true, Question: question, After: "m2", Ping: []string{"user:bob"},
 				Buttons: []chat.Button{{Label: "Stop", Action: "stop", Value: "m1"}}, File: &chat.File{Name: "a.md", Text: "all"},
 			}}},
@@ -65,6 +69,7 @@ func SampleInput() memory.Input {
 	direct.Direct = true
 	return memory.Input{Kind: memory.Decision, Event: chat.Event{
 		Kind: chat.Pressed, Thread: direct, ID: "p1", Alias: "twin", Author: samplePerson, Time: sampleTime, Text: "北京",
-		Files: SampleEntries()[0].Files, Addressed: true, Aside: true, Button: chat.Button{Label: "Deny", Action: "deny", Value: "x"},
+		Files: SampleEntries()[0].Files, Title: "A title", Job: chat.Job{ID: "j"}, Unasked: true,
+		Addressed: true, Aside: true, Button: chat.Button{Label: "Deny", Action: "deny", Value: "x"},
 	}}
 }

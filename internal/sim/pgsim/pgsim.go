@@ -1,0 +1,191 @@
+// Package pgsim gives tests a real PostgreSQL, run from the server binaries on the machine.
+package pgsim
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Password is that of a Server's only user.
+const Password = "pgsim-password"
+
+// keeper runs a server until its own input ends, which it does even if the test is killed.
+const keeper = `"$@" & read -r _; kill -INT $!; wait`
+
+// Server is a PostgreSQL on loopback. It does not sync, so it survives its own crash but not the machine's.
+type Server struct {
+	t         testing.TB
+	bin, dir  string
+	port      int
+	interrupt func() // nil while it is stopped
+}
+
+// Start starts a server that lasts as long as the test.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	s := create(t)
+	t.Cleanup(s.remove)
+	s.Resume()
+	return s
+}
+
+func create(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{t: t, bin: binaries(t)}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	s.port = listener.Addr().(*net.TCPAddr).Port
+	must(t, listener.Close())
+	s.dir, err = os.MkdirTemp("", "pgsim-") // t.TempDir is closed to other users
+	must(t, err)
+	password := filepath.Join(s.dir, "password")
+	must(t, os.WriteFile(password, []byte(Password), 0o600))
+	initdb := s.command(filepath.Join(s.bin, "initdb"), "-D", "data", "-U", "bobbin", "-A", "password", "--pwfile", password, "-E", "UTF8", "--no-locale", "--no-sync")
+	must(t, handOver(s.dir, password))
+	if out, err := initdb.CombinedOutput(); err != nil {
+		s.remove()
+		t.Fatalf("initdb: %v\n%s", err, out)
+	}
+	return s
+}
+
+func binaries(t testing.TB) string {
+	t.Helper()
+	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
+		return filepath.Dir(found[len(found)-1])
+	}
+	initdb, err := exec.LookPath("initdb")
+	if err != nil {
+		const why = "PostgreSQL's server is not installed: found no initdb in /usr/lib/postgresql or on PATH"
+		if os.Getenv("CI") == "true" {
+			t.Fatal(why)
+		}
+		t.Skip(why)
+	}
+	return filepath.Dir(initdb)
+}
+
+func (s *Server) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(context.Background(), name, args...)
+	cmd.Dir = s.dir
+	unprivileged(cmd)
+	return cmd
+}
+
+// URL returns the address of a database on the server, which begins empty.
+func (s *Server) URL() string {
+	return fmt.Sprintf("postgres://bobbin:%s@127.0.0.1:%d/postgres?sslmode=disable", Password, s.port)
+}
+
+// Restart stops the server and starts it again at the same address.
+func (s *Server) Restart() {
+	s.Stop()
+	s.Resume()
+}
+
+// Stop ends every session and shuts the server down.
+func (s *Server) Stop() {
+	if s.interrupt != nil {
+		s.interrupt()
+		s.interrupt = nil
+	}
+}
+
+// Resume starts a stopped server, and waits until it answers.
+func (s *Server) Resume() {
+	s.t.Helper()
+	cmd := s.command("sh", "-c", keeper, "sh", filepath.Join(s.bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", fmt.Sprint(s.port),
+		"-k", "", "-F", "-N", "400", "-B", "32MB", "-c", "log_min_messages=fatal")
+	var log strings.Builder
+	cmd.Stderr = &log
+	input, err := cmd.StdinPipe()
+	must(s.t, err)
+	must(s.t, cmd.Start())
+	s.interrupt = func() { _, _ = input.Close(), cmd.Wait() }
+	for deadline := time.Now().Add(time.Minute); run(s.URL(), "SELECT") != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Stop()
+			s.t.Fatalf("PostgreSQL did not start:\n%s", &log)
+		}
+	}
+}
+
+func (s *Server) remove() {
+	s.Stop()
+	_ = os.RemoveAll(s.dir)
+}
+
+// shared is the server of Database, which runs while any test uses it.
+var shared struct {
+	sync.Mutex
+	server *Server
+	users  int
+}
+
+// Database returns the URL of a new database that lasts as long as the test: on the server that
+// BOBBIN_TEST_POSTGRES names, or else on one that is shared by the tests that run at the same time.
+func Database(t testing.TB) string {
+	t.Helper()
+	name := "bobbin_test_" + strings.ToLower(rand.Text())
+	server := os.Getenv("BOBBIN_TEST_POSTGRES")
+	if server == "" {
+		server = share(t)
+	} else {
+		t.Cleanup(func() { must(t, run(server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
+	}
+	address, err := url.Parse(server)
+	must(t, err)
+	must(t, run(server, "CREATE DATABASE "+name))
+	address.Path = "/" + name
+	return address.String()
+}
+
+func share(t testing.TB) string {
+	t.Helper()
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.users == 0 {
+		shared.server = create(t)
+		shared.server.Resume()
+	}
+	shared.users++
+	t.Cleanup(func() {
+		shared.Lock()
+		defer shared.Unlock()
+		if shared.users--; shared.users == 0 {
+			shared.server.remove()
+		}
+	})
+	return shared.server.URL()
+}
+
+func run(url, statement string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	_, err = conn.Exec(ctx, statement)
+	return err
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

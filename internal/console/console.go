@@ -55,6 +55,8 @@ type Console struct {
 	Parts
 	listener net.Listener
 	bound    netip.AddrPort
+	pages    templates
+	channels *channelNames
 }
 
 // Listen takes the configured address at once, so that a clash stops the start.
@@ -65,6 +67,7 @@ func Listen(p Parts) (*Console, error) {
 	}
 	return &Console{
 		Parts: p, listener: listener, bound: listener.Addr().(*net.TCPAddr).AddrPort(),
+		pages: newTemplates(), channels: newChannelNames(),
 	}, nil
 }
 
@@ -102,6 +105,7 @@ func (c *Console) Run(ctx context.Context) error {
 		}
 	})
 	background.Go(func() { c.keepSums(ctx) })
+	background.Go(func() { c.channels.run(ctx) })
 	if err := server.Serve(c.listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the console: %w", err)
 	}
@@ -114,7 +118,7 @@ func (c *Console) keepSums(ctx context.Context) {
 	for pass := 0; ctx.Err() == nil; pass++ {
 		days := 2
 		if pass%perHour == 0 { // older days change only by late ratings
-			days = 90
+			days = longestPeriod
 		}
 		if err := journal.Settle(ctx, c.Store, days); err != nil && ctx.Err() == nil {
 			c.Log.Warn("could not add up usage, so the console's pages may be slow", "error", err)

@@ -7,7 +7,37 @@ import (
 	"strings"
 )
 
+// sections are the pages in the menu.
+func sections() []link {
+	return []link{{Label: "Chat", URL: "/chat"}, {Label: "Threads", URL: "/threads"}, {Label: "Usage", URL: "/usage"},
+		{Label: "Tools", URL: "/tools"}, {Label: "Facts", URL: "/facts"}}
+}
+
 func (c *Console) routes() http.Handler {
+	private := http.NewServeMux()
+	private.Handle("GET /{$}", http.RedirectHandler("/chat", http.StatusSeeOther))
+	private.Handle("GET /chat", c.handle(c.chat))
+	private.Handle("GET /chat/model", c.handle(c.modelState))
+	private.Handle("/chat/api/", c.chatAPI())
+	private.Handle("POST /chat/api/threads/{thread}/messages", c.handle(c.say))
+	private.Handle("GET /threads", c.handle(c.threads))
+	private.Handle("GET /threads/open", c.handle(c.openTurns))
+	private.Handle("GET /threads/find", c.handle(c.find))
+	private.Handle("GET /threads/turn", c.handle(c.turn))
+	private.Handle("GET /threads/case", c.handle(c.exportCase))
+	private.Handle("GET /usage", c.handle(c.usage))
+	private.Handle("GET /tools", c.handle(c.tools))
+	private.Handle("GET /facts", c.handle(c.facts))
+	private.Handle("POST /facts/delete", http.MaxBytesHandler(c.handle(c.deleteFact), maxForm))
+	private.Handle("POST /logout", c.handle(c.logOut))
+	private.Handle("/", c.handle(func(http.ResponseWriter, *http.Request) error { return errNoPage }))
+
+	site := http.NewServeMux()
+	site.HandleFunc("GET /static/{name}", serveStatic)
+	site.Handle("GET /login", c.handle(c.offerLogin))
+	site.Handle("POST /login", http.MaxBytesHandler(c.handle(c.logIn), maxForm))
+	site.Handle("/", c.requireLogin(private))
+
 	// Machines reach these under any name, and no cookie counts there.
 	root := http.NewServeMux()
 	root.HandleFunc("GET /healthz", healthz)
@@ -20,7 +50,7 @@ func (c *Console) routes() http.Handler {
 			http.Error(w, "The API is off: set console.api_token.", http.StatusNotFound)
 		})
 	}
-	root.Handle("/", c.refuseStrangers(http.NotFoundHandler()))
+	root.Handle("/", c.refuseStrangers(site))
 	return withHeaders(root)
 }
 

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxFacts bounds a place's record, which is read for each question there.
 const maxFacts = 2000
 
 var (
-	docsName  = regexp.MustCompile(`^[\pL\pN_-]{1,64}$`)
+	docsName  = regexp.MustCompile(`^[\pL\pN_-]+$`)
 	extension = regexp.MustCompile(`^(|none|/|\.[A-Za-z0-9]+)$`)
 )
 
@@ -37,7 +38,7 @@ func (l *loader) embeddings(k key, e *Embeddings, first Model) {
 
 func (l *loader) docs(k key, d *Docs) {
 	switch {
-	case !docsName.MatchString(k.name()):
+	case !docsName.MatchString(k.name()) || utf8.RuneCountInString(k.name()) > 64:
 		l.fail(k, "a name for documents has at most 64 letters, digits, _ and -; rename it")
 	case d.Path == "":
 		l.fail(k.at("path"), "missing; add the folder that holds the documents")

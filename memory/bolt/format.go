@@ -3,13 +3,13 @@ package bolt
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"time"
 
+	"github.com/segmentio/encoding/json"
 	"go.etcd.io/bbolt"
 
 	"bobbin/internal/chat"

@@ -21,6 +21,7 @@
 //	        Ends the draft. Its kind is answer, notice or approval; or, only for a POST, none (it was
 //	        dealt with in silence, as a stop is) or pending (still running after ten minutes). text is
 //	        Markdown, or plain text if literal is true. message names the reply: show each only once.
+//	        A reply that is read back from the store has no message, and its steps only name their tools.
 //	closed  {"message", "text"}
 //	        That reply's buttons no longer work, and text, which is plain, takes the place of its own.
 //	error   {"error", "status"}

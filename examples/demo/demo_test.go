@@ -23,7 +23,7 @@ func TestTheScriptAnswersFromItsToolsResults(t *testing.T) {
 		{"What is 1234 * 5678?", nil, `calc{"expression": "1234 * 5678"}`},
 		{"How does Bobbin work?", nil, "## How Bobbin works"},
 		{"Deploy v1.2.3", nil, `deploy{"version": "v1.2.3"}`},
-		{"Deploy v1.2.3", []string{deployed}, "ran once"},
+		{"Deploy v1.2.3", []string{"HTTP 200 OK\n" + deployed}, "ran once"},
 		{"Deploy v1.2.3", []string{"Not run: it was denied."}, "did not deploy"},
 		{"hello", nil, "I am scripted"},
 	} {

@@ -24,6 +24,8 @@ const welcome = `
 Bobbin is running with a SCRIPTED model. Open this link, which logs in once:
 
   %s
+Try these in the chat:
+
 %s
 
 Enter prints a new link. Ctrl-C stops the demo and removes all that it stored.
@@ -99,7 +101,7 @@ func (b bot) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		case <-entered:
 		}
 		if link, err := b.command(ctx, "console").Output(); err == nil {
-			fmt.Fprintf(out, welcome, link, "Try these in the chat:"+menu[strings.Index(menu, "\n"):])
+			fmt.Fprintf(out, welcome, link, questions)
 		} else {
 			retry = time.After(100 * time.Millisecond) // it is still starting
 		}

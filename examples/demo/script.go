@@ -10,7 +10,9 @@ import (
 
 const menu = `**I am scripted**, not a real model. The bot around me is real: its loop, tools, store and approvals. I know these questions:
 
-- How much warmer is Shanghai than Beijing?
+` + questions
+
+const questions = `- How much warmer is Shanghai than Beijing?
 - What is 1234 * 5678? (or any other sum)
 - How does Bobbin work?
 - Deploy v1.2.3`
@@ -95,7 +97,7 @@ func deploy(version string, results []string) modelsim.Reply {
 	switch {
 	case len(results) == 0:
 		return modelsim.Reply{Text: "This is a write, so it needs your approval.", Calls: []modelsim.Call{call("deploy", "version", version)}}
-	case results[0] == deployed:
+	case strings.HasSuffix(results[0], deployed):
 		return modelsim.Reply{Text: "You approved, so the `deploy` tool ran once for **" + version + "**. It is only pretend: nothing has changed."}
 	}
 	return modelsim.Reply{Text: "I did not deploy " + version + ". " + results[0]}

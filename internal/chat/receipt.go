@@ -4,8 +4,8 @@ package chat
 type Receipt struct {
 	State ReceiptState
 	Turn  MessageID // the turn that it began or joined, if any
-	// Reply and Steps are how that turn ended. They lack what is not stored: the notes under an
-	// answer. Reply has no Kind if the turn ended without a word.
+	// Reply and Steps are how that turn ended. They lack the notes under an answer, and the steps'
+	// thoughts and arguments. Reply has no Kind if the turn ended without a word.
 	Reply Message
 	Steps []Step
 	// Requests are all the thread's open requests for approval. Each one's Question is its turn.

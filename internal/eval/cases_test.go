@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +13,11 @@ import (
 	"bobbin/internal/llm"
 	"bobbin/memory"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // unless the command line says otherwise
+	m.Run()
+}
 
 func load(t *testing.T, text string) ([]Case, error) {
 	path := filepath.Join(t.TempDir(), "cases.toml")

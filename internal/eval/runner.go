@@ -34,7 +34,8 @@ type Runner struct {
 
 	current atomic.Pointer[Case]
 	answer  atomic.Pointer[string] // that of the earlier turn being asked, or ""
-	replied chan chat.Message      // the end of each reply
+	asked   atomic.Value           // the chat.MessageID that awaits its reply
+	replied chan chat.Message      // the end of that reply
 }
 
 // Attach makes cases the only work of the agent that is then built from p, whose store must be one
@@ -123,6 +124,7 @@ func (r *Runner) ask(ctx context.Context, in chat.Inbox, thread chat.Thread, id 
 		Kind: chat.Said, Thread: thread, ID: id, Time: time.Now(), Text: question, Addressed: true,
 		Author: chat.Person{ID: "operator", Name: "Operator", Operator: true},
 	}
+	r.asked.Store(id)
 	if err := chat.Submit(in, e); err != nil {
 		return "", err
 	}
@@ -153,12 +155,9 @@ func (r *Runner) read(ctx context.Context, thread chat.Thread, id chat.MessageID
 }
 
 // Post implements chat.Platform.
-func (r *Runner) Post(_ context.Context, t chat.Thread, m chat.Message) (chat.MessageID, error) {
-	if !m.More && m.Question.ID != t.ID { // a call on the moderators replies to the thread, and to no question
-		select {
-		case r.replied <- m:
-		default:
-		}
+func (r *Runner) Post(_ context.Context, _ chat.Thread, m chat.Message) (chat.MessageID, error) {
+	if !m.More && r.asked.CompareAndSwap(m.Question.ID, chat.MessageID("none")) { // a reminder may be posted too
+		r.replied <- m
 	}
 	return chat.MessageID(m.Key), nil
 }

@@ -14,8 +14,8 @@ type Answers struct{ Store memory.Store }
 
 // Receipt returns how far a message has come. With no id it returns only the thread's open requests.
 //
-// A message moves from the inbox to the state to the transcript, and they are read in that order,
-// so that a commit between two reads cannot hide it.
+// A message leaves the inbox as it gains its note, and they are read in that order, so that a commit
+// between the two reads cannot hide it.
 func (a Answers) Receipt(ctx context.Context, t chat.Thread, id chat.MessageID) (r chat.Receipt, err error) {
 	inputs, err := a.Store.Inputs(ctx, t, 0)
 	if err != nil {
@@ -33,13 +33,18 @@ func (a Answers) Receipt(ctx context.Context, t chat.Thread, id chat.MessageID) 
 		return r, err
 	}
 	r = chat.Receipt{State: chat.Underway, Turn: m.Turn, Requests: openRequests(state)}
-	switch {
+	turns := state.Turns()
+	switch running := slices.IndexFunc(turns, func(turn *memory.Turn) bool { return turn.ID == m.Turn }); {
 	case waiting || slices.ContainsFunc(state.Outbox.Posts, func(p memory.Post) bool { return p.Question.ID == id || p.Question.ID == m.Turn }):
 	case m.Record != "":
 		err = a.ending(ctx, m.Record, &r)
 	case m.Turn == "":
 		r.State = stateUnder(m.Rule)
-	case slices.ContainsFunc(state.Parked, func(turn *memory.Turn) bool { return turn.ID == m.Turn && undecided(turn) }):
+	case running < 0: // it has ended since the note was read, or has been erased
+		if m, _, err = Trace(ctx, a.Store, t.Platform, id); err == nil {
+			err = a.ending(ctx, m.Record, &r)
+		}
+	case turns[running] != state.Turn && undecided(turns[running]):
 		r.State = chat.Undecided
 	}
 	return r, err
@@ -58,7 +63,7 @@ func stateUnder(rule Rule) chat.ReceiptState {
 }
 
 func undecided(turn *memory.Turn) bool {
-	return turn.Step.Has(memory.Awaiting) && !turn.Step.Has(memory.Pending, memory.Approved)
+	return slices.ContainsFunc(turn.Step.Calls, open) && !turn.Step.Has(memory.Pending, memory.Approved)
 }
 
 // ending fills in how a turn ended.
@@ -97,14 +102,18 @@ func bareStep(e memory.Entry) (step chat.Step) {
 	return step
 }
 
-// openRequests returns the requests that have been posted and not decided.
+// open tells whether a call's request has been posted and not decided.
+func open(call memory.Call) bool {
+	return call.Status == memory.Awaiting && call.Approval.Message != ""
+}
+
 func openRequests(state memory.State) (requests []chat.Message) {
 	for _, turn := range state.Turns() {
 		if turn.Step == nil {
 			continue
 		}
 		for _, call := range turn.Step.Calls {
-			if id := call.Approval.ID; call.Status == memory.Awaiting && call.Approval.Message != "" {
+			if id := call.Approval.ID; open(call) {
 				requests = append(requests, chat.Message{
 					Key: id, Kind: chat.Notice, Literal: true, Question: chat.Question{ID: turn.ID},
 					Text:    phrase.Request.For(turn.Questions[0].Topic, call.Name, turn.Asker.Name) + "\n" + call.Arguments,

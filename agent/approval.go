@@ -19,9 +19,8 @@ import (
 )
 
 const (
-	approveAction, denyAction = "approve", "deny"
-	requestsPerMinute         = 20 // for one person
-	approvalTime              = 24 * time.Hour
+	requestsPerMinute = 20 // for one person
+	approvalTime      = 24 * time.Hour
 )
 
 // What the model is told of a write that did not run.
@@ -104,7 +103,7 @@ func (s *session) requestFor(turn *memory.Turn, call memory.Call) []chat.Message
 	who := nameOf(turn.Asker)
 	m := chat.Message{
 		Key: call.Approval.ID, Kind: chat.Notice, Question: q,
-		Buttons: []chat.Button{{Label: "Approve", Action: approveAction, Value: value}, {Label: "Deny", Action: denyAction, Value: value}},
+		Buttons: []chat.Button{{Label: "Approve", Action: chat.ApproveAction, Value: value}, {Label: "Deny", Action: chat.DenyAction, Value: value}},
 	}
 	if call.Approval.Where != t { // where a name, which anyone can take, is all that approvers have to go by
 		m.Question, who = chat.Question{}, who+" ("+turn.Asker.ID+")"
@@ -214,7 +213,7 @@ type decision struct {
 func (s *session) recordDecision(turn *memory.Turn, call *memory.Call, press chat.Event) {
 	outcome := phrase.WasApproved
 	call.Status, call.Approval.By, call.Approval.At = memory.Approved, press.Author, press.Time
-	if press.Button.Action != approveAction {
+	if press.Button.Action != chat.ApproveAction {
 		outcome, call.Status, call.Result = phrase.WasDenied, memory.Denied, denied
 	}
 	setValue(s, memory.LogKey("approval", press.Time, call.Approval.ID), decision{

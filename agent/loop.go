@@ -85,12 +85,12 @@ func (s *session) think(ctx context.Context, turn *memory.Turn) error {
 
 // act runs the step's calls side by side. A write is only asked for, until it has been approved.
 func (s *session) act(ctx context.Context, turn *memory.Turn) error {
-	s.show(ctx, turn)
 	calls, err := s.startCalls(ctx, turn)
 	if err != nil {
 		return err
 	}
 	defer calls.stop()
+	s.show(ctx, turn)
 	for range calls.count {
 		outcome, err := await(ctx, s, calls.outcomes, func() bool { return s.state.Turn != turn })
 		if err != nil {

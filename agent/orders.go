@@ -64,7 +64,7 @@ func (s *session) obey(ctx context.Context) error {
 // press acts on any button but Stop.
 func (s *session) press(ctx context.Context, in memory.Input, by rights) (err error) {
 	switch in.Event.Button.Action {
-	case approveAction, denyAction: // these two may have to leave the press in the inbox
+	case chat.ApproveAction, chat.DenyAction: // these two may have to leave the press in the inbox
 		s.decide(ctx, in, by)
 		return nil
 	case forgetAction:

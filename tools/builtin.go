@@ -11,13 +11,13 @@ import (
 )
 
 // Builtin returns the built-in tools and then the configured HTTP tools. The transport carries
-// requests to configured addresses only: fetch_url has its own.
-func Builtin(cfg config.Tools, transport http.RoundTripper, extractor *extract.Extractor) ([]Tool, error) {
+// requests to configured addresses only: fetch_url has its own, behind the guard.
+func Builtin(cfg config.Tools, transport http.RoundTripper, guard Guard, extractor *extract.Extractor) ([]Tool, error) {
 	weather, err := newWeather(cfg.Weather, following(transport))
 	if err != nil {
 		return nil, fmt.Errorf("tools.weather: %w", err)
 	}
-	all := []Tool{newCalc(), weather, newFetch(cfg, newWeb(publicOnly(), cfg.MaxFileMB), extractor), newReadFile(cfg), newCallModerators()}
+	all := []Tool{newCalc(), weather, newFetch(cfg, newWeb(guard, cfg.MaxFileMB), extractor), newReadFile(cfg), newCallModerators()}
 	if cfg.Search.SearXNGURL != "" || cfg.Search.BraveKey != "" {
 		search, err := newSearch(cfg.Search, transport)
 		if err != nil {

@@ -22,7 +22,7 @@ func fetcherOf(t *testing.T, public string, domains ...string) func(said, link s
 		if "http://"+address == public {
 			return nil
 		}
-		return publicOnly()(network, address, conn)
+		return PublicOnly()(network, address, conn)
 	}, cfg.MaxFileMB), extractor))
 	return func(said, link string, page int) Result {
 		got := useAfter(t, r, said, "fetch_url", fmt.Sprintf(`{"url":%q,"page":%d}`, link, page))
@@ -39,7 +39,7 @@ func untouched(t *testing.T) string {
 
 // The guard is only called here: nothing is dialled.
 func TestTheGuardPassesOnlyPublicAddresses(t *testing.T) {
-	guard := publicOnly()
+	guard := PublicOnly()
 	for addresses, public := range map[string]bool{
 		"93.184.216.34:80 93.184.216.34:443 [2606:4700::1]:443":                                    true,
 		"127.0.0.1:80 0.0.0.0:80 10.1.2.3:80 172.16.0.1:80 192.168.1.1:443 100.64.0.1:80":          false,

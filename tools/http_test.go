@@ -65,7 +65,7 @@ func TestAPlaceholderCannotStandInTheHost(t *testing.T) {
 	for _, address := range []string{"http://{id}/", "http://127.0.0.1{id}", "http://127.0.0.1:{id}/", "http://{id}@127.0.0.1/", "{id}"} {
 		cfg := settings()
 		cfg.HTTP = map[string]config.HTTPTool{"lookup": {URL: address}}
-		if _, err := Builtin(cfg, nil, nil); err == nil {
+		if _, err := Builtin(cfg, nil, PublicOnly(), nil); err == nil {
 			t.Errorf("%s was accepted", address)
 		}
 	}

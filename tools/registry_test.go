@@ -49,7 +49,7 @@ func builtin(t testing.TB, cfg config.Tools) *Registry {
 	t.Helper()
 	transport := &http.Transport{}
 	t.Cleanup(transport.CloseIdleConnections)
-	tools, err := Builtin(cfg, transport, nil)
+	tools, err := Builtin(cfg, transport, PublicOnly(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,13 +20,13 @@ const (
 	maxHeaderBytes = 256 << 10
 )
 
-// guard is asked before each connection, with the address that a name was resolved to. A check of
+// Guard is asked before each connection, with the address that a name was resolved to. A check of
 // the name alone would be passed by a name that resolves differently the second time.
-type guard func(network, address string, _ syscall.RawConn) error
+type Guard func(network, address string, _ syscall.RawConn) error
 
-// publicOnly keeps to the web's own ports too, since this machine's other services may listen on
+// PublicOnly keeps to the web's own ports too, since this machine's other services may listen on
 // a public address behind a firewall.
-func publicOnly() guard {
+func PublicOnly() Guard {
 	azureHost := netip.MustParsePrefix("168.63.129.16/32") // in a public range, but local to each machine
 	guardian := ssrf.New(ssrf.WithDeniedV4Prefixes(azureHost))
 	return func(network, address string, conn syscall.RawConn) error {
@@ -44,7 +44,7 @@ type web struct {
 	slots     chan struct{}
 }
 
-func newWeb(guard guard, maxMB int) *web {
+func newWeb(guard Guard, maxMB int) *web {
 	// The transport shares no connection with trusted callers, and has no proxy, which would be
 	// the only address that the guard saw.
 	transport := &http.Transport{

@@ -37,6 +37,7 @@ type Options struct {
 
 // Terminal implements chat.Platform.
 type Terminal struct {
+	chat.Local
 	Options
 	lines   *bufio.Scanner
 	replied chan chat.Message // the end of each reply
@@ -124,9 +125,7 @@ func (t *Terminal) submit(in chat.Inbox, e chat.Event) error {
 	e.ID, e.Time, e.Addressed = chat.MessageID(strconv.Itoa(t.serial)), time.Now(), true
 	e.Thread = chat.Thread{Platform: t.Traits().Name, Channel: "chat", Direct: true}
 	e.Author = chat.Person{ID: "operator", Name: "Operator", Zone: "Local", Operator: true}
-	stored := make(chan error, 1)
-	in.Submit(e, func(err error) { stored <- err })
-	return <-stored
+	return chat.Submit(in, e)
 }
 
 // Post implements chat.Platform.
@@ -176,35 +175,3 @@ func (t *Terminal) print(w io.Writer, text string) {
 		return r
 	}, text))
 }
-
-// Resolve implements chat.Platform. There is nothing to look up.
-func (*Terminal) Resolve(_ context.Context, e chat.Event) chat.Event { return e }
-
-// Standing implements chat.Platform. The operator needs none.
-func (*Terminal) Standing(context.Context, chat.Thread, string) (chat.Standing, error) {
-	return chat.Standing{}, nil
-}
-
-// Download implements chat.Platform. No question comes with a file.
-func (*Terminal) Download(context.Context, chat.Thread, chat.MessageID, chat.Attachment, int64) ([]byte, error) {
-	return nil, &chat.SendError{Failure: chat.Refused, Err: errors.ErrUnsupported}
-}
-
-// History implements chat.Platform. Nothing was said before the first question.
-func (*Terminal) History(context.Context, chat.Thread, chat.MessageID, int) ([]chat.Event, error) {
-	return nil, nil
-}
-
-// Typing implements chat.Platform. The missing prompt is the sign of life.
-func (*Terminal) Typing(context.Context, chat.Thread, chat.Question, bool) error { return nil }
-
-// Find implements chat.Platform. No post to a terminal is ever in doubt.
-func (*Terminal) Find(context.Context, chat.Thread, chat.Message) (chat.MessageID, error) {
-	return "", nil
-}
-
-// Edit implements chat.Platform. What is printed stays.
-func (*Terminal) Edit(context.Context, chat.Thread, chat.MessageID, chat.Message) error { return nil }
-
-// Delete implements chat.Platform. What is printed stays.
-func (*Terminal) Delete(context.Context, chat.Thread, chat.MessageID) error { return nil }

@@ -97,14 +97,23 @@ func (p fusedPlatform) Edit(ctx context.Context, t chat.Thread, id chat.MessageI
 // startFused starts the bot with a fuse, and with these tools in place of its own.
 func (b *bot) startFused(f *fuse, own ...tools.Tool) {
 	b.t.Helper()
+	b.startWired(func(w *wiring, store memory.Store) (assembly, error) {
+		parts, err := w.assemble(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
+		must(b.t, err)
+		parts.Tools, err = tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, own...)
+		return parts, err
+	})
+}
+
+// startWired starts a bot that the test puts together.
+func (b *bot) startWired(assemble func(*wiring, memory.Store) (assembly, error)) {
+	b.t.Helper()
 	p := b.process()
 	w, err := newWiring(p, p.args[1])
 	must(b.t, err)
 	store, err := bolt.Open(w.config.Store.Path)
 	must(b.t, err)
-	parts, err := w.assemble(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
-	must(b.t, err)
-	parts.Tools, err = tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, own...)
+	parts, err := assemble(w, store)
 	must(b.t, err)
 	b.launch(func(ctx context.Context) {
 		defer w.transport.CloseIdleConnections()

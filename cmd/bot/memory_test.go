@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -125,8 +124,7 @@ func TestADeletedMessageLeavesTheSummary(t *testing.T) {
 func TestASummaryHoldsNoRestrictedResultAndIsPaidFor(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")
-	b.addTool("payroll", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "salary 98765") })
-	b.tables["tools.http.payroll"] = strings.Replace(b.tables["tools.http.payroll"], "everyone", b.UserID(1), 1)
+	b.addPayroll(b.UserID(1))
 	b.model.Script(callThenEcho(call("payroll", `{}`)))
 	q := longThread(b)
 	b.model.Script(summarising(func(modelsim.Request) modelsim.Reply {
@@ -265,8 +263,7 @@ func TestErasureTakesNothingOfOthersAndNothingComesBack(t *testing.T) {
 func TestASummaryKeepsFilesReachableAndSecretsWithheld(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")
-	b.addTool("payroll", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "salary 98765") })
-	b.tables["tools.http.payroll"] = strings.Replace(b.tables["tools.http.payroll"], "everyone", b.UserID(1), 1)
+	b.addPayroll(b.UserID(1))
 	b.model.Script(callThenEcho(call("payroll", `{}`)))
 	q := longThread(b)
 	b.model.Script(summarising(keeping("quince")))

@@ -74,8 +74,7 @@ func TestAProfileHasItsOwnPromptModelToolsAndThinking(t *testing.T) {
 
 func TestEarlierResultsAreWithheldFromThoseWhoMayNotUseTheTool(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
-		b.addTool("payroll", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "salary 98765") })
-		b.tables["tools.http.payroll"] = strings.Replace(b.tables["tools.http.payroll"], "everyone", "role:finance", 1)
+		b.addPayroll("role:finance")
 		b.SetGroup("finance", 1)
 		b.model.Script(modelsim.InTurn(
 			modelsim.Reply{Calls: []modelsim.Call{call("payroll", `{}`)}},
@@ -176,4 +175,10 @@ func TestMoreWaitersThanThinkingMessagesAreAllTold(t *testing.T) {
 		b.Say(sim.Post{Person: i, Channel: i % sim.Channels, Mention: true, Text: "go"})
 	}
 	b.await("55 people to be told", func() bool { return strings.Count(b.everShown(), "in the queue") >= 55 })
+}
+
+// addPayroll declares a tool that not everyone may use, whose result holds 98765.
+func (b *bot) addPayroll(allow string) {
+	b.addTool("payroll", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "salary 98765") })
+	b.tables["tools.http.payroll"] = strings.Replace(b.tables["tools.http.payroll"], "everyone", allow, 1)
 }

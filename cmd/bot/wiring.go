@@ -44,6 +44,7 @@ type wiring struct {
 	level     slog.LevelVar
 	log       *slog.Logger
 	transport *http.Transport
+	guard     tools.Guard
 }
 
 func newWiring(p process, path string) (*wiring, error) {
@@ -51,7 +52,7 @@ func newWiring(p process, path string) (*wiring, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &wiring{process: p, config: cfg, secrets: secret.NewRedactor(cfg.Secrets)}
+	w := &wiring{process: p, config: cfg, secrets: secret.NewRedactor(cfg.Secrets), guard: tools.PublicOnly()}
 	if err := w.level.UnmarshalText([]byte(cfg.Log.Level)); err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assemb
 	}
 	a.library = docs.New(cfg.Docs, cfg.Store.Path+".index", a.Files, embedder, w.secrets.Redact, w.log)
 	a.library.AddHelp(store, helpProfiles(cfg), linker(platforms))
-	offered, err := tools.Builtin(cfg.Tools, w.transport, a.Files)
+	offered, err := tools.Builtin(cfg.Tools, w.transport, w.guard, a.Files)
 	if err != nil {
 		return a, err
 	}

@@ -23,7 +23,7 @@ type Record struct {
 	Inputs  []Input
 }
 
-// Edits are what an erasure does to a thread's transcript and inbox.
+// Edits are what an erasure or a deletion does to a thread's transcript and inbox.
 type Edits struct {
 	Removed []Entry // with the files of their messages
 	Entries []Entry // rewritten
@@ -51,26 +51,26 @@ func (r *Record) Erase(person string) (_ Edits, changed bool) {
 	return x.Edits, x.changed
 }
 
-// Quotes tells whether a change holds words of a person's that its thread's inbox may never have
-// held: those from the thread's history, and what the model made of remembered ones.
-func (c Change) Quotes(t chat.Thread, person string) bool {
-	quotes := func(e Entry) bool {
-		return e.Kind == Overheard && e.Author.ID == person || slices.Contains(e.Cites, t.Who(person))
+// Quoted returns, as chat.Thread.Who names them, the people whose words a change holds although its
+// thread's inbox may never have: those from the thread's history, and what the model made of remembered ones.
+func (c *Change) Quoted(t chat.Thread) (whos []string) {
+	note := func(e Entry) {
+		if whos = append(whos, e.Cites...); e.Kind == Overheard {
+			whos = append(whos, t.Who(e.Author.ID))
+		}
 	}
-	return slices.ContainsFunc(c.Entries, quotes) ||
-		slices.ContainsFunc(c.State.Outbox.Posts, func(p Post) bool { return slices.Contains(p.Cites, t.Who(person)) }) ||
-		slices.ContainsFunc(c.State.Turns(), func(turn *Turn) bool { return turn.Step != nil && quotes(*turn.Step) })
-}
-
-// Outlive is called by a store for the entries that stay when a message is deleted, and tells
-// whether it changed one. The rest of a question's turn cites the asker, or nothing would say whose it is.
-func (e *Entry) Outlive(t chat.Thread, deleted Entry) bool {
-	who := t.Who(deleted.Author.ID)
-	if deleted.Kind != Asked || e.Turn != deleted.Turn || slices.Contains(e.Cites, who) {
-		return false
+	for _, e := range c.Entries {
+		note(e)
 	}
-	e.Cites = append(e.Cites, who)
-	return true
+	for _, p := range c.State.Outbox.Posts {
+		whos = append(whos, p.Cites...)
+	}
+	for _, turn := range c.State.Turns() {
+		if turn.Step != nil {
+			note(*turn.Step)
+		}
+	}
+	return whos
 }
 
 type erasure struct {

@@ -92,7 +92,7 @@ func (k *Intake) Admit(in *Input) Fate {
 	if e.Kind == chat.Said && (e.Author.Bot || !k.meantForBot(e, in.Kind)) {
 		in.Kind = Context
 	}
-	queue, bound := queueOf(*in)
+	queue, bound := in.Queue()
 	if k.Waiting[queue] >= bound {
 		return Overflow
 	}
@@ -105,7 +105,7 @@ func (k *Intake) Admit(in *Input) Fate {
 
 // Took notes that an input has left the inbox.
 func (k *Intake) Took(in Input) {
-	queue, _ := queueOf(in)
+	queue, _ := in.Queue()
 	if k.Waiting[queue]--; k.Waiting[queue] <= 0 {
 		delete(k.Waiting, queue)
 	}
@@ -135,9 +135,9 @@ func (k *Intake) meantForBot(e chat.Event, kind InputKind) bool {
 	return e.Addressed
 }
 
-// queueOf names the share of an inbox that an input counts against, so that nobody's flood keeps
+// Queue names the share of an inbox that an input counts against, so that nobody's flood keeps
 // out another's question or their own stop.
-func queueOf(in Input) (name string, bound int) {
+func (in Input) Queue() (name string, bound int) {
 	if in.Kind == Context {
 		return string(Context), MaxWaitingContext
 	}

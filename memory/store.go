@@ -32,6 +32,7 @@ type Store interface {
 	InLine(ctx context.Context, person string) (own, all int, err error)
 	// Commit applies a change, all or nothing, or fails with ErrLeaseLost. It returns the inputs
 	// past c.Seen. If there are any, c.Release is ignored and the lease goes on.
+	// After any other error the change may have been applied: it is safe to commit the same one again.
 	Commit(ctx context.Context, l Lease, c Change) ([]Input, error)
 	// Abandon ends a lease as a crash would. It does nothing if the lease has ended.
 	Abandon(l Lease)
@@ -56,7 +57,7 @@ type Store interface {
 
 	// Erase notes the time under ErasedKey, and then applies Record.Erase to every thread of a
 	// platform. A thread that it changes loses its lease, as in a crash, and enters Arrivals unless
-	// it is finished. Any other lease that was held meanwhile is lost at its first commit that Quotes
+	// it is finished. Any other lease that was held meanwhile is lost at its first commit that has Quoted
 	// the person. It returns how many threads it changed, and is safe to repeat.
 	Erase(ctx context.Context, platform, person string) (threads int, err error)
 	// Expire removes the finished threads that have had no input since a time, the values
@@ -92,8 +93,8 @@ type Lease struct {
 type Change struct {
 	State   State
 	Entries []Entry          // added to the transcript
-	Erased  []chat.MessageID // their entries and files are removed, with State.Forget and Entry.Outlive
-	Unsaid  chat.MessageID   // a turn whose answer is replaced by Entry.Unsaid, also with State.Forget
+	Erased  []chat.MessageID // their entries and files are removed, by Change.Delete
+	Unsaid  chat.MessageID   // a turn whose answer is replaced by Entry.Unsaid, likewise
 	Files   []File
 	Taken   []Input           // removed from the inbox
 	Values  map[string]string // set, as by Values.Set

@@ -91,7 +91,7 @@ func (s *Store) restore(tx *bbolt.Tx) error {
 		return err
 	}
 	for name, data := range scan(tx.Bucket(meters), nil, nil) {
-		meter, err := decode[memory.Meter](data)
+		meter, err := memory.Decode[memory.Meter](data)
 		if err != nil {
 			return err
 		}
@@ -126,7 +126,7 @@ func (s *Store) view(read func(*bbolt.Tx) error) error {
 // Load implements memory.Store.
 func (s *Store) Load(_ context.Context, t chat.Thread) (state memory.State, err error) {
 	err = s.view(func(tx *bbolt.Tx) error {
-		state, err = decode[memory.State](tx.Bucket(threads).Get(keyOf(t.Key(), stateTag)))
+		state, err = memory.Decode[memory.State](tx.Bucket(threads).Get(keyOf(t.Key(), stateTag)))
 		return err
 	})
 	return state, err
@@ -168,7 +168,7 @@ func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memor
 func (s *Store) File(_ context.Context, t chat.Thread, message chat.MessageID, id string) (file memory.File, found bool, err error) {
 	err = s.view(func(tx *bbolt.Tx) error {
 		data := tx.Bucket(threads).Get(fileKey(t.Key(), message, id))
-		file, err = decode[memory.File](data)
+		file, err = memory.Decode[memory.File](data)
 		found = data != nil
 		return err
 	})

@@ -3,7 +3,7 @@ package bolt
 import (
 	"bytes"
 	"context"
-	"slices"
+	"errors"
 
 	"go.etcd.io/bbolt"
 
@@ -76,62 +76,16 @@ func record(b *bbolt.Bucket, t chat.Thread, c memory.Change) error {
 			return err
 		}
 	}
+	edits, err := c.Delete(t, func(id chat.MessageID) ([]memory.Entry, error) { return entriesWith(b, t, id) })
 	for _, id := range c.Erased {
-		if err := deleteMessage(b, t, id, &c.State); err != nil {
-			return err
-		}
+		err = errors.Join(err, deletePrefix(b, fileKey(thread, id, "")))
 	}
-	if c.Unsaid != "" {
-		if err := deleteAnswer(b, t, c.Unsaid, &c.State); err != nil {
-			return err
-		}
-	}
-	return put(b, keyOf(thread, stateTag), c.State)
-}
-
-func deleteMessage(b *bbolt.Bucket, t chat.Thread, id chat.MessageID, state *memory.State) error {
-	if err := deletePrefix(b, fileKey(t.Key(), id, "")); err != nil {
-		return err
-	}
-	found, err := entriesWith(b, t, id)
-	at := slices.IndexFunc(found, func(e memory.Entry) bool { return e.Message == id })
-	if err != nil || at < 0 {
-		return err
-	}
-	deleted, prefix := found[at], keyOf(t.Key(), entryTag)
-	state.Remove(deleted.Seq)
-	if err := b.Delete(numbered(prefix, deleted.Seq)); err != nil || deleted.Turn == "" {
-		return err
-	}
-	found, err = entriesWith(b, t, deleted.Turn)
-	alone := !slices.ContainsFunc(found, func(e memory.Entry) bool { return e.Kind == memory.Asked && e.Turn == deleted.Turn })
-	for _, e := range found {
-		switch {
-		case err != nil:
-		case alone && e.Kind == memory.Acted && e.Turn == deleted.Turn: // its calls repeat the question
-			state.Remove(e.Seq)
-			err = b.Delete(numbered(prefix, e.Seq))
-		case e.Outlive(t, deleted):
-			err = put(b, numbered(prefix, e.Seq), e)
-		}
-	}
-	return err
-}
-
-func deleteAnswer(b *bbolt.Bucket, t chat.Thread, turn chat.MessageID, state *memory.State) error {
-	found, err := entriesWith(b, t, turn)
-	for _, e := range found {
-		if e.Kind == memory.Answered && e.Turn == turn {
-			state.Forget(e.Seq)
-			return put(b, numbered(keyOf(t.Key(), entryTag), e.Seq), e.Unsaid())
-		}
-	}
-	return err
+	return errors.Join(err, edit(b, thread, edits), put(b, keyOf(thread, stateTag), c.State))
 }
 
 // entriesWith returns the entries that hold an id anywhere, without decoding a long transcript.
 func entriesWith(b *bbolt.Bucket, t chat.Thread, id chat.MessageID) (entries []memory.Entry, _ error) {
-	needle := spelling(string(id))
+	needle := memory.Spelling(string(id))
 	for key, data := range scan(b, keyOf(t.Key(), entryTag), nil) {
 		if bytes.Contains(data, needle) {
 			entry, err := decodeEntry(key, data)
@@ -146,7 +100,7 @@ func entriesWith(b *bbolt.Bucket, t chat.Thread, id chat.MessageID) (entries []m
 
 func (s *Store) charge(tx *bbolt.Tx, l memory.Lease, charges []memory.Charge) error {
 	for _, c := range charges {
-		meter, err := decode[memory.Meter](tx.Bucket(meters).Get([]byte(c.Meter)))
+		meter, err := memory.Decode[memory.Meter](tx.Bucket(meters).Get([]byte(c.Meter)))
 		if err != nil {
 			return err
 		}

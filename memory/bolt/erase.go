@@ -33,7 +33,7 @@ func (s *Store) Erase(ctx context.Context, platform, person string) (changed int
 		}
 		var suspects []string
 		if err := s.view(func(tx *bbolt.Tx) error {
-			suspects, from = search(tx.Bucket(threads), prefix, from, spelling(person))
+			suspects, from = search(tx.Bucket(threads), prefix, from, memory.Spelling(person))
 			return nil
 		}); err != nil {
 			return changed, err
@@ -102,7 +102,7 @@ func (s *Store) eraseFrom(suspects []string, person string) (changed int, err er
 func eraseThread(tx *bbolt.Tx, thread, person string) error {
 	b := tx.Bucket(threads)
 	h, headErr := loadHead(tx, thread)
-	state, stateErr := decode[memory.State](b.Get(keyOf(thread, stateTag)))
+	state, stateErr := memory.Decode[memory.State](b.Get(keyOf(thread, stateTag)))
 	entries, entriesErr := loadEntries(b, thread, memory.View{})
 	inputs, inputsErr := loadInputs(tx, thread, 0)
 	if err := errors.Join(headErr, stateErr, entriesErr, inputsErr); err != nil {
@@ -114,7 +114,11 @@ func eraseThread(tx *bbolt.Tx, thread, person string) error {
 		return errNoChange
 	}
 	h.Intake = r.Intake
-	errs := []error{put(b, keyOf(thread, headTag), h), put(b, keyOf(thread, stateTag), r.State)}
+	return errors.Join(put(b, keyOf(thread, headTag), h), put(b, keyOf(thread, stateTag), r.State), edit(b, thread, edits))
+}
+
+func edit(b *bbolt.Bucket, thread string, edits memory.Edits) error {
+	var errs []error
 	for _, e := range edits.Removed {
 		if errs = append(errs, b.Delete(numbered(keyOf(thread, entryTag), e.Seq))); e.Message != "" {
 			errs = append(errs, deletePrefix(b, fileKey(thread, e.Message, "")))

@@ -36,7 +36,7 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 		return err
 	}
 	return s.sweep(ctx, meters, nil, nil, func(tx *bbolt.Tx, name, data []byte) (bool, error) {
-		meter, err := decode[memory.Meter](data)
+		meter, err := memory.Decode[memory.Meter](data)
 		over := err == nil && meter.Until.Before(time.Now())
 		if over {
 			tx.OnCommit(func() { s.leases.forgetMeter(string(name)) })

@@ -69,7 +69,7 @@ func prepare(tx *bbolt.Tx) error {
 }
 
 func loadHead(tx *bbolt.Tx, thread string) (head, error) {
-	return decode[head](tx.Bucket(threads).Get(keyOf(thread, headTag)))
+	return memory.Decode[head](tx.Bucket(threads).Get(keyOf(thread, headTag)))
 }
 
 // keyOf returns the key of a thread's record, or with no tag the prefix of all its records.
@@ -111,25 +111,8 @@ func put[T any](b *bbolt.Bucket, key []byte, record T) error {
 	return b.Put(key, data)
 }
 
-// decode returns the zero record for one that is absent.
-func decode[T any](data []byte) (record T, err error) {
-	if data == nil {
-		return record, nil
-	}
-	if err := json.Unmarshal(data, &record); err != nil {
-		return record, fmt.Errorf("decode a stored %T: %w", record, err)
-	}
-	return record, nil
-}
-
 func decodeEntry(key, data []byte) (memory.Entry, error) {
-	entry, err := decode[memory.Entry](data)
+	entry, err := memory.Decode[memory.Entry](data)
 	entry.Seq = seqOf(key)
 	return entry, err
-}
-
-// spelling returns the bytes that a record holds if one of its strings ends with a text.
-func spelling(text string) []byte {
-	quoted, _ := json.Marshal(text) // any string can be
-	return quoted[1:]
 }

@@ -98,7 +98,7 @@ func (s *Store) Inputs(_ context.Context, t chat.Thread, after uint64) (inputs [
 func loadInputs(tx *bbolt.Tx, thread string, after uint64) (inputs []memory.Input, err error) {
 	prefix := keyOf(thread, inputTag)
 	for key, data := range scan(tx.Bucket(threads), prefix, numbered(prefix, after+1)) {
-		in, err := decode[memory.Input](data)
+		in, err := memory.Decode[memory.Input](data)
 		if err != nil {
 			return nil, err
 		}

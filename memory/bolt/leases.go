@@ -111,7 +111,7 @@ func (ls *leases) mayCommit(l memory.Lease, c memory.Change) bool {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	s := ls.holder(l)
-	if s != nil && slices.ContainsFunc(s.erased, func(person string) bool { return c.Quotes(l.Thread, person) }) {
+	if s != nil && slices.ContainsFunc(s.erased, func(person string) bool { return slices.Contains(c.Quoted(l.Thread), l.Thread.Who(person)) }) {
 		ls.revoke(s)
 		return false
 	}

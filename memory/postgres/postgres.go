@@ -1,0 +1,147 @@
+// Package postgres keeps the bot's memory in PostgreSQL, which any number of nodes can share.
+//
+// A write is sent whole, as one batch that is one transaction, and checks in the database that what
+// it was based on still holds. So no lock waits for a node, which may be slow, frozen or dead.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"bobbin/memory"
+)
+
+const (
+	// patience bounds an ordinary call, and slowPatience one that reads a whole table.
+	patience, slowPatience = 5 * time.Second, 10 * time.Minute
+	// poolSize holds unless the URL has pool_max_conns. A node has one more connection, for listening.
+	poolSize = 10
+)
+
+// Store is a memory.Store in a database, as one node sees it.
+type Store struct {
+	pool *pgxpool.Pool
+	log  *slog.Logger
+	id   string // tells its own broadcasts from others'
+
+	lanes  [2]*lane
+	leases leases
+	nodes  atomic.Int64
+	radio  radio
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+var _ memory.Store = (*Store)(nil)
+
+// Open connects to a database, and creates or updates its schema. ctx bounds only that.
+func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
+	config, err := configure(url)
+	if err != nil { // which may quote the password
+		return nil, errors.New("store.url is not a PostgreSQL URL that can be used: write postgres://user:password@host:5432/database, " +
+			"percent-encode the password, and check the options and any files that they name")
+	}
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Store{log: log, id: rand.Text(), lanes: [2]*lane{newLane(), newLane()}, leases: leases{held: map[uint64]*lease{}}, stop: stop}
+	if s.pool, err = pgxpool.NewWithConfig(life, config); err != nil {
+		stop()
+		return nil, explain(config.ConnConfig, err)
+	}
+	var conn *pgx.Conn
+	if err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return prepare(ctx, tx) }); err == nil {
+		conn, err = s.tuneIn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(explain(config.ConnConfig, err), s.Close())
+	}
+	s.beat(ctx)
+	s.running.Go(func() { s.listen(life, conn) })
+	s.running.Go(func() { s.pulse(life) })
+	return s, nil
+}
+
+func configure(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = poolSize
+	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, patience)
+	maps.Copy(config.ConnConfig.RuntimeParams, map[string]string{
+		"application_name": "bobbin", "search_path": "bobbin", "default_transaction_isolation": "read committed",
+		"lock_timeout": "5s", "idle_in_transaction_session_timeout": "3s",
+		// The server drops a node that has vanished, or has stopped reading.
+		"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "2", "tcp_user_timeout": "15s",
+	})
+	return config, nil
+}
+
+// explain turns a failure to open a database into one line with its fix.
+func explain(c *pgx.ConnConfig, err error) error {
+	fix := "check that PostgreSQL is running, and the host, port and sslmode in store.url"
+	switch code := codeOf(err); {
+	case errors.Is(err, errFormat):
+		fix = "upgrade Bobbin"
+	case code == "28P01":
+		fix = "check the user and password in store.url"
+	case code == "28000":
+		fix = "check the user and sslmode in store.url, and the server's pg_hba.conf"
+	case code == "3D000":
+		fix = "create it with CREATE DATABASE, or correct its name in store.url"
+	case code == "42501":
+		fix = "make the user in store.url the database's owner"
+	case code == "25006":
+		fix = "point store.url at the primary, not a standby"
+	case code == "53300":
+		fix = "raise the server's max_connections, or lower pool_max_conns in store.url"
+	}
+	lines := strings.Split(err.Error(), "\n") // one for each address and TLS mode that was tried
+	cause := strings.TrimSpace(lines[len(lines)-1])
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		cause = refusal.Message
+	}
+	return fmt.Errorf("open the database %q at %s:%d: %s: %s", c.Database, c.Host, c.Port, cause, fix)
+}
+
+// codeOf returns the SQLSTATE with which the server refused something, or "".
+func codeOf(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+// Close abandons the leases that are still held, and disconnects.
+func (s *Store) Close() error {
+	s.stop()
+	s.running.Wait()
+	s.abandon(s.leases.all()...)
+	s.pool.Close()
+	return nil
+}
+
+// Ping tells whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return s.pool.Ping(ctx)
+}
+
+// Nodes returns how many nodes were connected at the last count, about a second ago. It is at least 1.
+func (s *Store) Nodes() int { return max(1, int(s.nodes.Load())) }

@@ -1,0 +1,58 @@
+package postgres
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"bobbin/internal/sim/pgsim"
+	"bobbin/memory"
+	"bobbin/memory/storetest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t testing.TB, url string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), url, slog.New(slog.DiscardHandler))
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+// pair is two nodes: one hears from the platforms and erases, and the other does the work.
+type pair struct {
+	*Store
+	other *Store
+}
+
+func (p pair) Enqueue(ctx context.Context, inputs []memory.Input) ([]memory.Fate, error) {
+	return p.other.Enqueue(ctx, inputs)
+}
+
+func (p pair) Erase(ctx context.Context, platform, person string) (int, error) {
+	return p.other.Erase(ctx, platform, person)
+}
+
+func (p pair) Set(ctx context.Context, key, value string) error { return p.other.Set(ctx, key, value) }
+
+func TestContractAcrossTwoNodes(t *testing.T) {
+	t.Parallel()
+	storetest.Run(t, func(t *testing.T) (memory.Store, func() memory.Store) {
+		url := pgsim.Database(t)
+		p := pair{open(t, url), open(t, url)}
+		return p, func() memory.Store {
+			must(t, p.Close())
+			return p.other
+		}
+	})
+}

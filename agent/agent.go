@@ -38,6 +38,7 @@ type Model interface {
 type Parts struct {
 	Config     config.Config
 	Store      memory.Store
+	Nodes      func() int       // how many processes share the store
 	Models     map[string]Model // by profile; "" is that of every other place
 	Summariser Model            // nil: each thread's own model
 	Schedules  *schedule.Book
@@ -89,7 +90,7 @@ func New(p Parts) *Agent {
 	}
 	p.Live.CountRunning(func() int { return len(a.workers) })
 	for _, platform := range p.Platforms {
-		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Redact), p.Approvals[platform.Traits().Name]}
+		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Nodes, p.Redact), p.Approvals[platform.Traits().Name]}
 	}
 	return a
 }

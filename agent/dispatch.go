@@ -66,8 +66,9 @@ func (a *Agent) claim(ctx, work context.Context, lane memory.Lane, seats semapho
 
 // serve runs a session. If that fails, the thread is left as a crash would leave it.
 func (a *Agent) serve(lease memory.Lease, seat semaphore) {
-	defer a.Store.Abandon(lease)
 	s := a.newSession(lease, seat)
+	defer s.retract(a.running)
+	defer a.Store.Abandon(lease)
 	if err := guard(s.run); err != nil && lease.Context.Err() == nil {
 		s.log.Error("could not work on the thread; will try again", "error", err)
 		_ = pace.Sleep(lease.Context, stumble)

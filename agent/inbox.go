@@ -120,6 +120,14 @@ func (in *inbox) Set(ctx context.Context, key, value string) error {
 	return in.Store.Set(ctx, in.platform+"/"+key, value)
 }
 
+// Update implements chat.State.
+func (in *inbox) Update(ctx context.Context, key string, change func(string) (string, error)) error {
+	return in.Store.Update(ctx, in.platform+"/"+key, change)
+}
+
+// Nodes implements chat.State.
+func (in *inbox) Nodes() int { return in.Agent.Nodes() }
+
 // kindOf returns what an event asks of the bot, if it is meant for the bot.
 func kindOf(e chat.Event) memory.InputKind {
 	switch {

@@ -33,6 +33,7 @@ type session struct {
 	held     time.Time      // until when inputs must wait for the platform to say who wrote them
 	vetted   uint64         // the last input that is known to be no moderator's
 	released bool
+	unstored reply.Sent // the try at a post since the last commit
 
 	digest   *digest // planned or running
 	recalled recollection
@@ -130,7 +131,7 @@ func (s *session) commit(ctx context.Context) error {
 		if err == nil {
 			s.Live.Wrote(nil)
 			s.released = s.change.Release != nil && len(fresh) == 0
-			s.change = memory.Change{Seen: s.change.Seen}
+			s.change, s.unstored = memory.Change{Seen: s.change.Seen}, reply.Sent{}
 			s.receive(fresh)
 			return nil
 		}

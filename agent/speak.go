@@ -31,10 +31,9 @@ func (s *session) deliver(ctx context.Context) error {
 		card.Settle()
 	}
 	post := s.state.Outbox.Posts[0]
-	id := s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox)
-	if id != "" && post.Question.ID != "" {
-		s.noteMessage(id, journal.Message{ReplyTo: post.Question.ID, Answer: post.Kind == chat.Answer})
-	}
+	s.unstored = s.speaker.Deliver(ctx, s.log, s.lease.Thread, &s.state.Outbox)
+	id := s.unstored.ID
+	s.noteMessage(id, journal.Message{ReplyTo: post.Question.ID, Answer: post.Kind == chat.Answer && post.Question.ID != ""})
 	s.trackRequests(post.Key, id)
 	s.trackJob(post, id != "")
 	s.tidyCards(ctx)
@@ -84,6 +83,7 @@ func (s *session) storedCards() (cards []memory.Card) {
 		if stored, exists := card.Card(); exists {
 			cards = append(cards, stored)
 		}
+		s.noteMessage(card.Posted(), journal.Message{})
 		return finished
 	})
 	return cards

@@ -62,7 +62,7 @@ func pick(own []*message, t chat.Thread, m chat.Message) (id chat.MessageID) {
 		}
 		switch key := found.Metadata.Label.Key; {
 		case m.File == nil:
-			if key == m.Key {
+			if key == m.Key && found.TS > messageTS(m.After) {
 				return chat.MessageID(found.TS)
 			}
 		case isOpenChannel(t):

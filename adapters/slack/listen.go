@@ -16,6 +16,8 @@ const (
 	steadyAfter = 5 * time.Second
 	// flapsToWarn is how many brief connections in a row are more than chance.
 	flapsToWarn = 3
+	// recountAfter is how long nodes that start together may take to know of each other.
+	recountAfter = 1500 * time.Millisecond
 )
 
 var redial = pace.Backoff{First: 250 * time.Millisecond, Max: 20 * time.Second}
@@ -29,6 +31,8 @@ type listener struct {
 	greeted     bool // the log says that the bot is connected
 	unreachable bool // the log says that it cannot connect
 	flaps       int  // brief connections in a row
+
+	recount func() bool // calls off the comparison of connections with nodes
 }
 
 // Listen implements chat.Platform.
@@ -59,7 +63,9 @@ func (a *Adapter) Connected() bool { return a.connected.Load() }
 func (l *listener) run(ctx context.Context) error {
 	for failures := 0; ; {
 		lasted, err := l.attempt(ctx)
-		l.connected.Store(false)
+		if l.connected.Store(false); l.recount != nil {
+			l.recount()
+		}
 		l.tracker.Disconnected()
 		if _, ok := errors.AsType[setupError](err); ok || ctx.Err() != nil {
 			return err
@@ -132,8 +138,10 @@ func (l *listener) greet(connections int) {
 	}
 	l.greeted, l.unreachable = true, false
 	l.log.Info("connected to Slack", "workspace", l.me.teamName, "as", "@"+l.me.name)
-	if connections > 1 {
-		l.log.Warn("the Slack app has other connections, and each event goes to only one of them",
-			"connections", connections, "fix", "unless the bot has just restarted, give each deployment an app of its own")
-	}
+	l.recount = time.AfterFunc(recountAfter, func() {
+		if connections > l.tracker.Nodes() {
+			l.log.Warn("the Slack app has other connections, and each event goes to only one of them",
+				"connections", connections, "fix", "unless the bot has just restarted, give each deployment an app of its own")
+		}
+	}).Stop
 }

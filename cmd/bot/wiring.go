@@ -100,6 +100,7 @@ func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assemb
 	embedder := llm.NewEmbedder(cfg.Embeddings, w.transport)
 	a.Parts = agent.Parts{
 		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(), Redact: w.secrets.Redact, Log: w.log,
+		Nodes:     peersOf(store).Nodes,
 		Live:      journal.NewLive(),
 		Schedules: schedule.New(store, cfg.Schedules, cfg.Agent.TimeZone, w.log),
 		Facts:     facts.New(store, cfg.Memory.FactsPerPlace, embedder, w.log),

@@ -1,12 +1,18 @@
 // Package catchup decides when an adapter must read the messages that it missed, and from when.
 //
-// It keeps one cursor per platform: a time before which every message has reached the inbox.
+// It keeps one cursor per platform and node: a time before which every message that was sent to
+// that node has reached the inbox.
 // The cursor follows a healthy connection, and stands still from the start of a gap until a
 // reading that began after the gap has finished. A crash therefore only repeats work.
+//
+// A platform may give an event to one node alone, so no node moves another's cursor. The cursor of
+// one that falls silent passes to another as a gap to read.
 package catchup
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -19,10 +25,9 @@ import (
 const (
 	// lag is how far the cursor trails the connection. It covers events still on their way, and
 	// the difference between the platform's clock and ours.
-	lag          = 2 * time.Minute
-	saveInterval = time.Minute
+	lag = 2 * time.Minute
 
-	firstKey, cursorKey = "first_start", "cursor"
+	firstKey = "first_start"
 )
 
 var retry = pace.Backoff{First: time.Second, Max: 5 * time.Minute}
@@ -38,30 +43,47 @@ type Tracker struct {
 	maxAge time.Duration
 	log    *slog.Logger
 	first  time.Time // the very first start
-	cursor time.Time // belongs to Run
+	name   string    // on the roster
 	wake   chan struct{}
 
+	keeping sync.Mutex // held while the roster is written, and guards the fields below
+	kept    time.Time  // when it last was
+	echo    time.Time  // when to read once more for a node that is gone
+	alone   bool       // at the last beat
+
 	mu        sync.Mutex // guards the fields below
+	cursor    time.Time
 	connected bool
-	heard     time.Time // when the connection last proved itself
-	gaps      int       // how many gaps have opened
-	closed    int       // how many of them have been read
+	heard     time.Time   // when the connection last proved itself
+	unstored  []time.Time // when each live event came that still waits for the store
+	gaps      int         // how many gaps have opened
+	closed    int         // how many of them have been read
+	legacies  int         // how many of them were other nodes'
 }
 
 // Open loads the cursor. The very first start sets it to now. A maxAge of 0 turns catch-up off.
 func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Duration, log *slog.Logger) (*Tracker, error) {
-	t := &Tracker{in: in, state: state, maxAge: maxAge, log: log, wake: make(chan struct{}, 1), gaps: 1}
-	var err error
-	if t.first, err = t.load(ctx, firstKey); err != nil {
-		return nil, err
+	t := &Tracker{in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1}
+	now := time.Now().Format(time.RFC3339Nano)
+	var first string
+	err := state.Update(ctx, firstKey, func(old string) (string, error) {
+		first = cmp.Or(old, now)
+		return first, nil
+	})
+	if err == nil {
+		t.first, err = time.Parse(time.RFC3339Nano, first)
 	}
-	if t.first.IsZero() {
-		t.first, t.gaps = time.Now(), 0
-		return t, t.save(ctx, firstKey, t.first)
+	if err != nil {
+		return nil, fmt.Errorf("load the catch-up cursor: %w", err)
 	}
-	t.cursor, err = t.load(ctx, cursorKey)
-	return t, err
+	if first == now {
+		t.gaps = 0
+	}
+	return t, t.keep(ctx)
 }
+
+// Nodes tells how many processes listen to the platform.
+func (t *Tracker) Nodes() int { return t.state.Nodes() }
 
 // Oldest returns the time before which a message that was not heard live is left alone.
 func (t *Tracker) Oldest() time.Time { return latest(t.first, time.Now().Add(-max(t.maxAge, lag))) }
@@ -85,10 +107,17 @@ func (t *Tracker) Heard() {
 // Submit hands a live event to the inbox and calls stored, if it is not nil, once it is safe to
 // acknowledge. An event that cannot be stored opens a gap.
 func (t *Tracker) Submit(e chat.Event, stored func()) {
+	t.mu.Lock()
+	t.unstored = append(t.unstored, time.Now())
+	t.mu.Unlock()
 	t.in.Submit(e, func(err error) {
 		if err != nil {
 			t.Missed()
-		} else if stored != nil {
+		}
+		t.mu.Lock()
+		t.unstored = t.unstored[1:]
+		t.mu.Unlock()
+		if err == nil && stored != nil {
 			stored()
 		}
 	})
@@ -115,42 +144,52 @@ func (t *Tracker) Store(ctx context.Context, events []chat.Event) error {
 
 // Run reads after each gap and moves the cursor, until ctx ends.
 func (t *Tracker) Run(ctx context.Context, read Read) {
-	tick := time.NewTicker(saveInterval)
-	defer tick.Stop()
-	for failures := 0; ctx.Err() == nil; {
+	var attending sync.WaitGroup
+	defer attending.Wait()
+	attending.Go(func() { t.attend(ctx) })
+	for failures, tick := 0, time.Tick(beat); ctx.Err() == nil; {
 		if err := t.advance(ctx, read); err != nil && ctx.Err() == nil {
 			failures++
 			t.log.Warn("could not catch up on missed messages; will try again", "error", err)
 			_ = pace.Sleep(ctx, retry.After(failures))
+			t.awaitStore(ctx)
 			continue
 		}
 		failures = 0
 		select {
 		case <-t.wake:
-		case <-tick.C:
+		case <-tick:
 		case <-ctx.Done():
 		}
 	}
 }
 
+// awaitStore waits out an outage of the store, which would otherwise lengthen the wait between readings.
+func (t *Tracker) awaitStore(ctx context.Context) {
+	for ctx.Err() == nil && t.keep(ctx) != nil {
+		_ = pace.Sleep(ctx, retry.First)
+	}
+}
+
 func (t *Tracker) advance(ctx context.Context, read Read) error {
 	t.mu.Lock()
-	connected, heard, gaps, closed := t.connected, t.heard, t.gaps, t.closed
+	cursor, connected, heard, gaps, closed, legacies := t.cursor, t.connected, t.heard, t.gaps, t.closed, t.legacies
+	if len(t.unstored) > 0 {
+		heard = earliest(heard, t.unstored[0])
+	}
 	t.mu.Unlock()
 	if !connected {
 		return nil
 	}
 	if gaps > closed && t.maxAge > 0 {
-		if err := read(ctx, latest(t.cursor, t.Oldest())); err != nil {
+		if err := read(ctx, latest(cursor, t.Oldest())); err != nil {
 			return err
 		}
 	}
 	t.mu.Lock()
-	t.closed = gaps
-	t.mu.Unlock()
-	if next := heard.Add(-lag); next.After(latest(t.cursor, t.first)) {
-		t.cursor = next
-		return t.save(ctx, cursorKey, next)
+	defer t.mu.Unlock()
+	if t.closed = gaps; t.legacies == legacies { // else the cursor has gone back past what was read
+		t.cursor = latest(cursor, heard.Add(-lag))
 	}
 	return nil
 }
@@ -163,24 +202,6 @@ func (t *Tracker) update(change func()) {
 	case t.wake <- struct{}{}:
 	default:
 	}
-}
-
-func (t *Tracker) load(ctx context.Context, key string) (at time.Time, err error) {
-	text, err := t.state.Get(ctx, key)
-	if err == nil && text != "" {
-		at, err = time.Parse(time.RFC3339Nano, text)
-	}
-	if err != nil {
-		return at, fmt.Errorf("load the catch-up cursor: %w", err)
-	}
-	return at, nil
-}
-
-func (t *Tracker) save(ctx context.Context, key string, at time.Time) error {
-	if err := t.state.Set(ctx, key, at.Format(time.RFC3339Nano)); err != nil {
-		return fmt.Errorf("save the catch-up cursor: %w", err)
-	}
-	return nil
 }
 
 func latest(a, b time.Time) time.Time {

@@ -59,7 +59,7 @@ func TestTheCursorFollowsOnlyAWholeRecord(t *testing.T) {
 		// Live events flow for an hour, but the process dies before the reading has finished.
 		crashed := life(t, in, func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, listenForAnHour)
 		again := life(t, in, succeed, func(*Tracker) {})
-		if gap := stopped.Sub(again[0]); !again[0].Equal(crashed[0]) || gap < lag || gap > lag+2*saveInterval {
+		if gap := stopped.Sub(again[0]); !again[0].Equal(crashed[0]) || gap < lag || gap > lag+2*loneBeat {
 			t.Errorf("stopped at %v, then read from %v and %v", stopped, crashed, again)
 		}
 

@@ -93,4 +93,8 @@ type Inbox interface {
 type State interface {
 	Get(ctx context.Context, key string) (string, error) // "" if key was never set
 	Set(ctx context.Context, key, value string) error
+	// Update replaces a value with what change makes of it, atomically. It may call change more than once.
+	Update(ctx context.Context, key string, change func(old string) (string, error)) error
+	// Nodes tells how many processes share the state at present, each with a connection of its own.
+	Nodes() int
 }

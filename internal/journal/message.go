@@ -32,7 +32,8 @@ const (
 // Message is what became of a message in one of the bot's threads.
 type Message struct {
 	Thread chat.Thread `json:"thread"`
-	// It has a rule, or is a question with its turn, or is a reply of the bot's to a question.
+	// It has a rule, or is a question with its turn, or is a reply of the bot's to a question. Any
+	// other message of the bot's has none of these.
 	Rule    Rule           `json:"rule,omitempty"`
 	Turn    chat.MessageID `json:"turn,omitempty"`
 	Record  string         `json:"record,omitempty"` // the key of that turn's record, once it has ended
@@ -57,7 +58,13 @@ func Trace(ctx context.Context, values memory.Values, platform string, id chat.M
 	if found && m.ReplyTo != "" {
 		return note(ctx, values, platform, m.ReplyTo)
 	}
-	return m, found, err
+	return m, found && m != Message{Thread: m.Thread}, err
+}
+
+// Noted tells whether there is a note on a message. Each of the bot's own has one once it is stored as posted.
+func Noted(ctx context.Context, values memory.Values, platform string, id chat.MessageID) (bool, error) {
+	_, found, err := note(ctx, values, platform, id)
+	return found, err
 }
 
 func note(ctx context.Context, values memory.Values, platform string, id chat.MessageID) (m Message, found bool, err error) {

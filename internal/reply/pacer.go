@@ -32,9 +32,11 @@ var (
 
 // pacer decides what thinking messages may spend of one platform's rate limits. It grants at once
 // or not at all, so that whatever is shown later is the newest state. Answers go at once, unless the
-// platform has refused others: then they return in single file, and not in a herd.
+// platform has refused others: then they return in single file, and not in a herd. Each of several
+// nodes has an equal share of every limit, so that they need not tell each other what they spend.
 type pacer struct {
 	traits               chat.Traits
+	nodes                func() int
 	edits, posts, typing pace.Window
 	channels             *cache.Cache[string, *pace.Window] // recent posts, by place
 	quiet                pace.Gate                          // places where a call was refused lately
@@ -48,12 +50,12 @@ type pacer struct {
 	showing map[string]time.Time // cards that will need tidying
 }
 
-func newPacer(t chat.Traits) *pacer {
+func newPacer(t chat.Traits, nodes func() int) *pacer {
+	share := func(rate pace.Rate) pace.Window { return pace.Window{Rate: rate, Among: nodes} }
 	return &pacer{
-		traits: t,
-		edits:  pace.Window{Rate: t.Edits}, posts: pace.Window{Rate: t.Posts}, typing: pace.Window{Rate: t.Typing},
-		probes: pace.Window{Rate: probeRate}, checks: pace.Window{Rate: checkRate},
-		channels: cache.New[string, *pace.Window](4096, t.ChannelPosts.Per),
+		traits: t, nodes: nodes,
+		edits: share(t.Edits), posts: share(t.Posts), typing: share(t.Typing), probes: share(probeRate), checks: share(checkRate),
+		channels: cache.New[string, *pace.Window](4096, forgetCard),
 		running:  map[string]int{}, showing: map[string]time.Time{},
 	}
 }
@@ -134,7 +136,7 @@ func (p *pacer) mayEdit(t chat.Thread, card string, sinceLast time.Duration) boo
 	defer p.mu.Unlock()
 	p.showing[card] = time.Now()
 	var share time.Duration
-	if rate := p.traits.Edits; rate.N > 0 { // spread two thirds of the budget evenly
+	if rate := p.edits.Share(); rate.N > 0 { // spread two thirds of the budget evenly
 		share = rate.Per * time.Duration(len(p.showing)) * 3 / time.Duration(2*rate.N)
 	}
 	return sinceLast >= max(p.traits.EditGap, share) && p.quiet.Closed(t.Place()) == 0 &&
@@ -165,13 +167,14 @@ func (p *pacer) sparePost(t chat.Thread, waited time.Duration) bool {
 	if waited > longTurn {
 		answers = min(answers, keptAnswers)
 	}
+	answers /= max(1, p.nodes()) // or a share of one post would never allow a card
 	return p.quiet.Closed(t.Place()) == 0 && p.crowded.Closed(t.Place()) == 0 &&
-		p.posts.Room() > p.traits.Posts.N/2 && p.channel(t).Room() > answers
+		p.posts.Room() > p.posts.Share().N/2 && p.channel(t).Room() > answers
 }
 
 func (p *pacer) spareEdit() bool {
 	maps.DeleteFunc(p.showing, func(_ string, touched time.Time) bool { return time.Since(touched) > forgetCard })
-	kept := time.Duration(len(p.showing)) * p.traits.Edits.Per / tidyWithin
+	kept := time.Duration(len(p.showing)) * p.edits.Share().Per / tidyWithin
 	return p.edits.Room() > int(kept)
 }
 
@@ -188,5 +191,5 @@ func (p *pacer) channel(t chat.Thread) *pace.Window {
 	if window, ok := p.channels.Get(t.Place()); ok {
 		return window
 	}
-	return &pace.Window{Rate: p.traits.ChannelPosts}
+	return &pace.Window{Rate: p.traits.ChannelPosts, Among: p.nodes}
 }

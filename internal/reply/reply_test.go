@@ -43,7 +43,11 @@ func newStage() *stage {
 	}
 }
 
-func (s *stage) speaker() *Speaker { return NewSpeaker(s, func(text string) string { return text }) }
+func (s *stage) speaker() *Speaker { return s.speakerAmong(1) }
+
+func (s *stage) speakerAmong(nodes int) *Speaker {
+	return NewSpeaker(s, func() int { return nodes }, func(text string) string { return text })
+}
 
 func (s *stage) note(call string, m chat.Message) error {
 	if err := s.fail(call, m); err != nil {

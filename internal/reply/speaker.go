@@ -26,15 +26,16 @@ type Speaker struct {
 }
 
 // NewSpeaker returns the speaker for a platform. A process has one for each, since it owns the pacing.
-func NewSpeaker(p chat.Platform, redact func(string) string) *Speaker {
+// nodes tells how many processes share the platform's limits.
+func NewSpeaker(p chat.Platform, nodes func() int, redact func(string) string) *Speaker {
 	traits := p.Traits()
-	return &Speaker{platform: p, traits: traits, pacer: newPacer(traits), redact: redact}
+	return &Speaker{platform: p, traits: traits, pacer: newPacer(traits, nodes), redact: redact}
 }
 
 // Deliver makes one try at an outbox's first post, records in the outbox how it went, and returns
-// the post's ID if it is now made. The outbox must have been stored as it stands: a crash can then
-// only leave that one post in doubt.
-func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, box *memory.Outbox) chat.MessageID {
+// the try, with an ID if the post is now made. The outbox must have been stored as it stands: a crash
+// can then only leave that one post in doubt.
+func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, box *memory.Outbox) Sent {
 	post, rest := box.Posts[0], box.Posts[1:]
 	where := cmp.Or(post.Where, t)
 	if where == t {
@@ -42,14 +43,15 @@ func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, 
 	}
 	if wait := s.pacer.answerIn(where, box.Failures > 0); wait > 0 {
 		box.Wake = time.Now().Add(wait)
-		return ""
+		return Sent{}
 	}
 	id, err := s.postOnce(ctx, where, post.Message, &box.Unsure)
+	sent := Sent{where, post.Message, id}
 	if err == nil {
 		if *box = (memory.Outbox{Posts: rest, Last: box.Last}); where == t {
 			box.Last = id
 		}
-		return id
+		return sent
 	}
 	var plainer []chat.Message
 	switch failure := chat.Classify(err); failure.Failure {
@@ -59,7 +61,7 @@ func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, 
 		if ctx.Err() == nil && box.Failures&(box.Failures-1) == 0 { // ever more seldom
 			log.Warn("could not post a reply; will try again", "tries", box.Failures, "error", err)
 		}
-		return ""
+		return sent
 	case chat.Refused:
 		log.Warn("the platform refused a reply", "error", err)
 		plainer = s.reshape(post.Message)
@@ -70,7 +72,7 @@ func (s *Speaker) Deliver(ctx context.Context, log *slog.Logger, t chat.Thread, 
 		more = rest[0].More
 	}
 	*box = memory.Outbox{Posts: slices.Concat(Like(post, plainer), rest), Last: box.Last}
-	return ""
+	return sent
 }
 
 func (s *Speaker) postOnce(ctx context.Context, t chat.Thread, m chat.Message, unsure *bool) (chat.MessageID, error) {

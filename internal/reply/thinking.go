@@ -39,8 +39,9 @@ type Thinking struct {
 	card    memory.Card
 	detail  config.Thinking
 	outlook chat.Outlook
-	signing chan struct{} // closed when the latest sign of life has landed; nil before the first
-	lingers bool          // no post will end the sign of life
+	signing chan struct{}  // closed when the latest sign of life has landed; nil before the first
+	lingers bool           // no post will end the sign of life
+	posted  chat.MessageID // the card's ID, from when it is learnt until Posted is called
 }
 
 // Thinking returns the writer for a card, new or stored.
@@ -190,6 +191,18 @@ func (t *Thinking) Card() (card memory.Card, exists bool) {
 	defer t.mu.Unlock()
 	return t.card, t.card.ID != "" || t.card.Unsure
 }
+
+// Posted returns, once, the ID of a card that this writer has posted or found. Called after Card, it
+// misses none that Card has reported.
+func (t *Thinking) Posted() (id chat.MessageID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	id, t.posted = t.posted, ""
+	return id
+}
+
+// Unstored returns the try at posting the card, if its outcome was never stored. It is for after Idle.
+func (t *Thinking) Unstored() Sent { return t.writing.unstored }
 
 func (t *Thinking) background(work func()) {
 	previous, idle := t.idle, make(chan struct{})

@@ -6,11 +6,16 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/pace"
 	"bobbin/memory"
 )
 
 // refresh is how often a thinking message looks for something new to show and the budget to show it.
 const refresh = 500 * time.Millisecond
+
+// frozen is how far a wait must overrun for the whole process to have stood still. Its lease may then
+// have run out, which it has yet to be told.
+const frozen = 2 * time.Second
 
 // writing is what a Thinking's background knows of the calls that it has made.
 type writing struct {
@@ -18,6 +23,8 @@ type writing struct {
 	written time.Time // the latest post or edit
 	shown   string
 	lost    bool // the card cannot be posted, or someone deleted it
+
+	unstored Sent
 }
 
 // update keeps the turn's progress showing until it is stopped.
@@ -37,11 +44,15 @@ func (t *Thinking) update(ctx context.Context, stop <-chan struct{}, began time.
 		if last {
 			return
 		}
+		slept := time.Now()
 		select {
 		case <-timer.C:
 		case <-stop:
 			last = true
 		case <-ctx.Done():
+			return
+		}
+		if time.Since(slept) > CardDelay+frozen && pace.Sleep(ctx, refresh) != nil {
 			return
 		}
 	}
@@ -110,7 +121,7 @@ func (t *Thinking) write(ctx context.Context, began time.Time, store func(contex
 func (t *Thinking) find(ctx context.Context, card memory.Card) error {
 	id, err := t.speaker.platform.Find(ctx, t.thread, cardMessage(card, ""))
 	if err == nil {
-		t.change(func(c *memory.Card) { c.ID, c.Unsure = id, false })
+		t.change(func(c *memory.Card) { c.ID, c.Unsure, t.posted = id, false, id })
 	}
 	return err
 }
@@ -125,14 +136,18 @@ func (t *Thinking) post(ctx context.Context, card memory.Card, store func(contex
 	text := cmp.Or(t.text(), "💭")
 	id, err := t.speaker.platform.Post(ctx, t.thread, cardMessage(card, text))
 	t.change(func(c *memory.Card) {
-		c.ID, c.Unsure = id, err != nil && chat.Classify(err).Failure == chat.Unsure
+		c.ID, t.posted, c.Unsure = id, id, err != nil && chat.Classify(err).Failure == chat.Unsure
 		c.Summary = "" // if the turn has ended meanwhile, the card may stand below its answer
 	})
+	t.writing.unstored = Sent{t.thread, cardMessage(card, ""), id}
 	if err != nil {
 		return err
 	}
 	t.writing.shown, t.writing.written = text, time.Now()
-	return store(ctx)
+	if err = store(ctx); err == nil {
+		t.writing.unstored = Sent{}
+	}
+	return err
 }
 
 func (t *Thinking) edit(ctx context.Context, card memory.Card, text string) error {

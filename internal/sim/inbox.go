@@ -12,6 +12,8 @@ import (
 // Inbox stands in for the agent in an adapter's tests, as both its chat.Inbox and its chat.State.
 // The zero Inbox is ready to use.
 type Inbox struct {
+	Peers int // how many other nodes it claims to have
+
 	mu     sync.Mutex
 	events []chat.Event
 	state  map[string]string
@@ -61,12 +63,23 @@ func (in *Inbox) Get(_ context.Context, key string) (string, error) {
 }
 
 // Set implements chat.State.
-func (in *Inbox) Set(_ context.Context, key, value string) error {
+func (in *Inbox) Set(ctx context.Context, key, value string) error {
+	return in.Update(ctx, key, func(string) (string, error) { return value, nil })
+}
+
+// Update implements chat.State.
+func (in *Inbox) Update(_ context.Context, key string, change func(string) (string, error)) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.state == nil {
 		in.state = map[string]string{}
 	}
-	in.state[key] = value
-	return nil
+	value, err := change(in.state[key])
+	if err == nil {
+		in.state[key] = value
+	}
+	return err
 }
+
+// Nodes implements chat.State.
+func (in *Inbox) Nodes() int { return 1 + in.Peers }

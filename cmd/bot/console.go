@@ -42,9 +42,9 @@ func printLoginLink(server *console.Console) control.Handler {
 
 // openConsole takes the console's address, and adds its chat and API to the agent's platforms.
 func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
-	site, answers := web.New(), journal.Answers{Store: a.Store}
+	site, answers, store := web.New(), journal.Answers{Store: a.Store}, &journal.Tracker{Store: a.Store}
 	parts := console.Parts{
-		Config: w.config, Store: a.Store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library,
+		Config: w.config, Store: store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library,
 		Reach: a.clients[""].Reach, Chat: site.Console(answers), Redact: a.Redact, Log: w.log,
 	}
 	if token := w.config.Console.APIToken; token != "" {
@@ -55,7 +55,7 @@ func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
 			parts.Platforms = append(parts.Platforms, service)
 		}
 	}
-	a.Platforms = append(a.Platforms, site)
+	a.Store, a.Platforms = store, append(a.Platforms, site)
 	return console.Listen(parts)
 }
 

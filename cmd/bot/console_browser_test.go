@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,7 @@ func (v *visitor) browse() (*browser.Tab, func(name string)) {
 	tab.Open(v.url + v.loginPath())
 	look("login")
 	tab.Enter("")
-	tab.See("#log", "Start a thread")
+	tab.See("aside", "New conversation")
 	return tab, look
 }
 
@@ -50,6 +51,17 @@ func compareCities(release <-chan struct{}) func(modelsim.Request) modelsim.Repl
 		modelsim.Reply{Text: "Now the difference.", Calls: []modelsim.Call{call("calc", `{"expression":"25 - 21"}`)}},
 		modelsim.Reply{Stall: true, Until: release, Text: "**Shanghai** is warmer right now, by **4 °C**.\n\n| City | Temperature |\n|---|--:|\n| Shanghai | 25 °C |\n| Beijing | 21 °C |"},
 	)
+}
+
+func TestConsoleSaysWhatToSetWithoutAModel(t *testing.T) {
+	t.Parallel()
+	b, closed := newBot(t, ""), httptest.NewServer(nil)
+	closed.Close()
+	b.tables["model"] = fmt.Sprintf("base_url = %q", closed.URL)
+	tab, look := b.startConsole().browse()
+	tab.Await("document.querySelector('#model').checkVisibility()")
+	tab.See("#model .cause", "base_url")
+	look("no-model")
 }
 
 func TestConsoleInABrowser(t *testing.T) {
@@ -71,6 +83,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	if tab.See(".answer", "Re: Deploy"); written.String() != `{"text":"v1.4.2"}`+"\n" {
 		t.Errorf("the write was sent %q", written)
 	}
+	tab.Await("!document.querySelector('.request, .notice, .draft')")
 	approved := tab.Eval("document.querySelector('.answer > a').href")
 
 	b.model.Script(hang)

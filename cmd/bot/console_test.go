@@ -222,10 +222,30 @@ func TestConsoleExplainsEachMessage(t *testing.T) {
 		contains(t, v.page("/threads/open"), "Still there?")
 		b.askIn(running, 3, "stop")
 		v.awaitPage("/threads?show=stopped", "stopped</span>")
+		lacks(t, v.page("/threads/open"), "Still there?")
 
 		b.command(t.Context(), "", "erase", "--yes", b.UserID(1))
 		lacks(t, v.page("/threads")+v.page("/usage"), "person1", "What is the answer?")
 	})
+}
+
+func TestConsoleKeepsItsSessionsAndOpenTurnsThroughARestart(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.addWrite("deploy", "asker")
+	b.model.Script(callThenEcho(call("deploy", `{"text":"v1"}`)))
+	v := b.startConsole().logIn()
+	question := b.ask(1, "Ship it.")
+	b.awaitButton("Approve")
+	b.stop()
+	b.log = &output{}
+	old, _ := url.Parse(v.url)
+	cookie := v.client.Jar.Cookies(old)[0]
+	v = b.startConsole()
+	address, _ := url.Parse(v.url)
+	v.client.Jar.SetCookies(address, []*http.Cookie{{Name: "bobbin_" + address.Port(), Value: cookie.Value}})
+	contains(t, v.awaitPage("/threads/open", "Ship it."), "awaiting approval")
+	contains(t, v.page(v.tracePath(question)), "Waits until")
 }
 
 func TestConsoleDeletesAFact(t *testing.T) {

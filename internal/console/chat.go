@@ -22,6 +22,7 @@ const (
 	conversationsKey = "console/conversations"
 	maxConversations = 40
 	maxShown         = 120 // entries of one conversation
+	streamLife       = 5 * time.Minute
 	reachTimeout     = 5 * time.Second
 )
 
@@ -123,6 +124,13 @@ func (c *Console) title(ctx context.Context, t chat.Thread) (string, error) {
 }
 
 func (c *Console) chatAPI() http.Handler { return http.StripPrefix("/chat/api", c.Chat) }
+
+// stream ends now and then, so that it cannot long outlast its session. The page connects again.
+func (c *Console) stream(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), streamLife)
+	defer cancel()
+	c.chatAPI().ServeHTTP(w, r.WithContext(ctx))
+}
 
 // say moves a conversation to the top of the list, and passes its message on.
 func (c *Console) say(w http.ResponseWriter, r *http.Request) error {

@@ -20,7 +20,6 @@ import (
 	"bobbin/internal/docs"
 	"bobbin/internal/journal"
 	"bobbin/internal/pace"
-	"bobbin/memory"
 	"bobbin/tools"
 	"bobbin/tools/mcp"
 )
@@ -37,7 +36,7 @@ type Platform interface {
 // Parts are what a console shows and serves.
 type Parts struct {
 	Config    config.Config
-	Store     memory.Store
+	Store     *journal.Tracker // as the agent has it
 	Live      *journal.Live
 	Platforms []Platform
 	Tools     *tools.Registry

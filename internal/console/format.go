@@ -37,7 +37,9 @@ func count(n int) string {
 // compact writes a number in a few characters.
 func compact(n int) string {
 	switch {
-	case n >= 1e6:
+	case n >= 999_500_000:
+		return fmt.Sprintf("%.3gB", float64(n)/1e9)
+	case n >= 999_500:
 		return fmt.Sprintf("%.3gM", float64(n)/1e6)
 	case n >= 1e4:
 		return fmt.Sprintf("%.3gk", float64(n)/1e3)

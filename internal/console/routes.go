@@ -20,6 +20,7 @@ func (c *Console) routes() http.Handler {
 	private.Handle("GET /chat/model", c.handle(c.modelState))
 	private.Handle("/chat/api/", c.chatAPI())
 	private.Handle("POST /chat/api/threads/{thread}/messages", c.handle(c.say))
+	private.HandleFunc("GET /chat/api/threads/{thread}/events", c.stream)
 	private.Handle("GET /threads", c.handle(c.threads))
 	private.Handle("GET /threads/open", c.handle(c.openTurns))
 	private.Handle("GET /threads/find", c.handle(c.find))

@@ -14,8 +14,7 @@ import (
 
 const (
 	pageSize = 30
-	// openFor is longer than a request for approval lasts, which is the longest that a turn waits.
-	openFor = 25 * time.Hour
+	maxOpen  = 200 // of the open turns that are listed
 )
 
 // A row is a turn, ended or not, as a list shows it.
@@ -88,7 +87,7 @@ func (c *Console) openTurns(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return c.renderThreads(w, r, threadsPage{Filters: filters(r), Filtered: true, Rows: rows})
+	return c.renderThreads(w, r, threadsPage{Filters: filters(r), Filtered: true, Rows: rows[:min(len(rows), maxOpen)]})
 }
 
 func (c *Console) renderThreads(w http.ResponseWriter, r *http.Request, page threadsPage) error {
@@ -124,17 +123,15 @@ func questionIn(text string, files []chat.Attachment) string {
 
 // openRows returns the turns that have not ended, and the questions that wait for one, the latest first.
 func (c *Console) openRows(ctx context.Context) (rows []row, _ error) {
-	const most = 200
-	threads, err := c.Store.Threads(ctx, "", time.Now().Add(-openFor))
-	for _, t := range threads {
-		if err != nil || len(rows) >= most {
-			break
+	for t := range c.Store.Unfinished {
+		open, _, err := c.openIn(ctx, t)
+		if err != nil {
+			return nil, err
 		}
-		var open []row
-		open, _, err = c.openIn(ctx, t)
 		rows = append(rows, open...)
 	}
-	return rows, err
+	slices.SortFunc(rows, func(a, b row) int { return b.Asked.Compare(a.Asked) })
+	return rows, nil
 }
 
 // openIn returns what is open in a thread. A turn is stored only with its first step, and until

@@ -2,11 +2,10 @@ package journal
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"hash/crc64"
 	"time"
-
-	"github.com/segmentio/encoding/json"
 
 	"bobbin/memory"
 )
@@ -71,7 +70,7 @@ func openLedger(ctx context.Context, values memory.Values, start time.Time) (*le
 	if err != nil || text == "" {
 		return l, err
 	}
-	return l, json.Unmarshal([]byte(text), l)
+	return l, decodeInto(memory.Value{Key: l.key(), Text: text}, l)
 }
 
 // key holds the day's end, so that the ledger expires with the last of its records.

@@ -136,12 +136,16 @@ func (b *Tab) Eval(expression string) string {
 // Await waits until an expression is true in a page that has loaded.
 func (b *Tab) Await(expression string) {
 	b.t.Helper()
+	var done bool
 	defer func() {
-		if b.t.Failed() {
+		if !done {
 			b.t.Log("the page shows:\n", b.Eval("document.body.innerText"), b.Complaints)
 		}
 	}()
-	sim.Await(b.t, expression, func() bool { return b.Eval("document.readyState === 'complete' && !!("+expression+")") == "true" })
+	sim.Await(b.t, expression, func() bool {
+		done = b.Eval("document.readyState === 'complete' && !!("+expression+")") == "true"
+		return done
+	})
 }
 
 // See waits until the first element that matches a selector shows a text.

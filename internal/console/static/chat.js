@@ -51,9 +51,10 @@ async function refresh() {
 }
 
 // tell shows what the transcript may not keep: the reply to a command, a limit or a failure.
-function tell({ text, turn = "", message = "", buttons = [] }) {
+function tell({ text, turn = "", message = "", literal, buttons = [] }) {
   if (message && $(`[data-message="${CSS.escape(message)}"]`)) return;
-  const notice = element("div", "notice", element("p", "plain", text));
+  const parts = literal ? [text] : text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+  const notice = element("div", "notice", element("p", "plain", ...parts));
   Object.assign(notice.dataset, { turn, message });
   for (const { label, action, value } of buttons) {
     notice.appendChild(Object.assign(element("button", "", label), { value })).dataset.action = action;
@@ -127,7 +128,7 @@ async function checkModel() {
   const response = await fetch("/chat/model");
   const cause = response.ok ? await response.text() : "";
   $("#model .cause").textContent = cause;
-  $("#model").hidden = !cause;
+  change(() => ($("#model").hidden = !cause));
 }
 
 $("#composer").onsubmit = (e) => (e.preventDefault(), say(input.value));

@@ -1,0 +1,194 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/config"
+	"bobbin/internal/docs"
+	"bobbin/internal/journal"
+	"bobbin/memory"
+	"bobbin/memory/bolt"
+	"bobbin/tools"
+	"bobbin/tools/mcp"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t testing.TB) memory.Store {
+	store, err := bolt.Open(filepath.Join(t.TempDir(), "bot.db"))
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	return store
+}
+
+// service is a platform on which a message's link is its id.
+type service struct{}
+
+func (service) Traits() chat.Traits                                 { return chat.Traits{Name: "slack"} }
+func (service) Connected() bool                                     { return true }
+func (service) ChannelName(_ context.Context, t chat.Thread) string { return "team-" + t.Channel }
+func (service) Link(chat.Thread, chat.MessageID) string             { return "" }
+func (service) Locate(link string) (chat.MessageID, bool)           { return chat.MessageID(link), true }
+
+// site is a console, and someone who has logged in to it.
+type site struct {
+	*Console
+	handler http.Handler
+	cookie  *http.Cookie
+}
+
+func newSite(t testing.TB, store memory.Store, cfg config.Console) site {
+	log, same := slog.New(slog.DiscardHandler), func(text string) string { return text }
+	registry, err := tools.NewRegistry(config.Tools{}, same, log)
+	must(t, err)
+	cfg.Listen = "127.0.0.1:0"
+	c, err := Listen(Parts{
+		Config: config.Config{Console: cfg}, Store: &journal.Tracker{Store: store}, Live: journal.NewLive(), Platforms: []Platform{service{}}, Tools: registry,
+		Servers: mcp.New(nil, registry, nil, log), Library: docs.New(nil, t.TempDir(), nil, nil, same, log), Redact: same, Log: log,
+	})
+	must(t, err)
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c.channels.run(ctx)
+	}()
+	t.Cleanup(func() {
+		stop()
+		<-done
+		must(t, c.listener.Close())
+	})
+	session, err := c.sessions().issue(t.Context())
+	must(t, err)
+	return site{c, c.routes(), c.cookie(session, sessionLife)}
+}
+
+func (s site) get(path string) *httptest.ResponseRecorder {
+	r, w := httptest.NewRequest("GET", s.URL()+path, nil), httptest.NewRecorder()
+	r.AddCookie(s.cookie)
+	s.handler.ServeHTTP(w, r)
+	return w
+}
+
+func TestASecretExpiresAndIsThenDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, ring := t.Context(), keyring{newStore(t), "ring/", LinkLife}
+		secret, err := ring.issue(ctx)
+		must(t, err)
+		time.Sleep(LinkLife - time.Second)
+		before, _ := ring.holds(ctx, secret)
+		time.Sleep(time.Second)
+		after, _ := ring.holds(ctx, secret)
+		_, err = ring.issue(ctx)
+		must(t, err)
+		if kept, _ := ring.values.Scan(ctx, memory.Span{Prefix: "ring/"}); !before || after || len(kept) != 1 {
+			t.Errorf("it held %v before its end and %v after, and %d are kept", before, after, len(kept))
+		}
+	})
+}
+
+func TestBehindAProxy(t *testing.T) {
+	s := newSite(t, newStore(t), config.Console{URL: "https://bobbin.example", Notice: "A <b>notice</b>"})
+	page := s.get("/threads")
+	if page.Code != http.StatusOK || !s.cookie.Secure || !strings.Contains(page.Body.String(), "A &lt;b&gt;notice") {
+		t.Errorf("status %d, cookie %v, page %s", page.Code, s.cookie, page.Body)
+	}
+	if code := s.get("/metrics").Code; code != http.StatusUnauthorized {
+		t.Errorf("/metrics without a token: status %d", code)
+	}
+}
+
+func TestReadinessNamesPartsAndPagesGiveReasons(t *testing.T) {
+	s := newSite(t, newStore(t), config.Console{})
+	s.Live.Wrote(errors.New("the disk is full"))
+	s.Live.Stopped("slack", errors.New("the token was revoked"))
+	if w := s.get("/readyz"); w.Code != http.StatusServiceUnavailable || w.Body.String() != "not ready: store, slack\n" {
+		t.Errorf("status %d: %s", w.Code, w.Body)
+	}
+	if page := s.get("/usage").Body.String(); !strings.Contains(page, "the disk is full") || !strings.Contains(page, "the token was revoked") {
+		t.Error(page)
+	}
+}
+
+func TestPagesReachEveryTurnOnce(t *testing.T) {
+	store := newStore(t)
+	fill(t, store, 2*pageSize+5)
+	s, seen := newSite(t, store, config.Console{}), map[string]int{}
+	for next := []string{"", "/threads"}; next != nil; {
+		page := s.get(html.UnescapeString(next[1])).Body.String()
+		for _, question := range regexp.MustCompile(`Question \d+`).FindAllString(page, -1) {
+			seen[question]++
+		}
+		next = regexp.MustCompile(`href="([^"]+)" rel="next"`).FindStringSubmatch(page)
+	}
+	for n := range 2*pageSize + 5 {
+		if times := seen[fmt.Sprint("Question ", n)]; times != 1 {
+			t.Errorf("question %d was listed %d times", n, times)
+		}
+	}
+}
+
+func TestOddAddressesAreNoErrors(t *testing.T) {
+	s := newSite(t, newStore(t), config.Console{})
+	for path, want := range map[string]int{
+		"/threads?show=%22&before=zzz": 200, "/threads?show=disliked&before=%00": 200, "/usage?days=-1": 200, "/facts?skip=-5": 200,
+		"/facts?skip=99": 200, "/threads/turn": 404, "/threads/turn?record=console/conversations": 404, "/threads/case": 404,
+		"/chat?c=a/b": 404, "/static/nothing": 404, "/api/threads/a/events": 404,
+	} {
+		if got := s.get(path).Code; got != want {
+			t.Errorf("%s: status %d, want %d", path, got, want)
+		}
+	}
+}
+
+func TestProse(t *testing.T) {
+	const opens = `" target="_blank" rel="noreferrer">`
+	for text, want := range map[string]string{
+		"**a** <b onclick=x>":             "<strong>a</strong> &lt;b onclick=x&gt;",
+		"<script>\nx</script>":            "&lt;script&gt;<br>\nx&lt;/script&gt;",
+		"![a](https://a.example/b.png)":   `<a href="https://a.example/b.png` + opens + "a</a>",
+		`[a](https://a.example/?b="c)`:    `<a href="https://a.example/?b=%22c` + opens + "a</a>",
+		"https://a.example":               `<a href="https://a.example` + opens + "https://a.example</a>",
+		"[a](jav&#97;script:x)":           "a",
+		"<javascript:x>":                  "javascript:x",
+		"[a](/logout) [b](//a.example/c)": "a b",
+	} {
+		if got, err := newProse().render(text); err != nil || string(got) != "<p>"+want+"</p>\n" {
+			t.Errorf("%q became %q, %v", text, got, err)
+		}
+	}
+}
+
+func TestFormats(t *testing.T) {
+	for _, pair := range [][2]string{
+		{count(1234567), "1,234,567"}, {compact(999_999), "1M"}, {compact(12_345), "12.3k"}, {compact(2_500_000_000), "2.5B"},
+		{cost(50), "<0.0001"}, {cost(1_500_000), "1.50"}, {took(3 * time.Hour), "3.0 h"},
+		{gist(`{"b":2,"a":"x"}`), "x, 2"}, {exact("rm\u202e é\n"), `rm\u202e é` + "\n"},
+	} {
+		if pair[0] != pair[1] {
+			t.Errorf("got %q, want %q", pair[0], pair[1])
+		}
+	}
+}

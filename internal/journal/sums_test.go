@@ -1,0 +1,124 @@
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"bobbin/internal/chat"
+	"bobbin/internal/llm"
+	"bobbin/memory"
+	"bobbin/memory/bolt"
+)
+
+// book is a journal in a store.
+type book struct {
+	*bolt.Store
+	t *testing.T
+}
+
+func newBook(t *testing.T) book {
+	store, err := bolt.Open(filepath.Join(t.TempDir(), "bot.db"))
+	b := book{store, t}
+	b.must(err)
+	t.Cleanup(func() { b.must(store.Close()) })
+	return b
+}
+
+func (b book) must(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b book) put(key string, record any) {
+	data, _ := json.Marshal(record)
+	b.must(b.Set(b.t.Context(), key, string(data)))
+}
+
+func (b book) turn(id string, ended time.Time, outcome Outcome) Turn {
+	turn := Turn{
+		Thread: chat.Thread{Platform: "slack", Channel: "C"}, ID: chat.MessageID(id), Asker: "U", Ended: ended.UTC(),
+		Waited: time.Second, Outcome: outcome, Usage: llm.Usage{Input: 10, Cost: 1}, Tools: []Use{{"calc", outcome == Failed}},
+	}
+	b.put(turn.Key(), turn)
+	return turn
+}
+
+func (b book) rate(t Turn, person string, score int) {
+	b.put(RatingKey(t, person), Rating{t.Key(), person, score})
+}
+
+// expect checks the sums of a week, both before and after they are stored.
+func (b book) expect(want Sum) {
+	b.t.Helper()
+	before, err := Recent(b.t.Context(), b, 7)
+	b.must(err)
+	b.must(Settle(b.t.Context(), b, 7))
+	after, err := Recent(b.t.Context(), b, 7)
+	b.must(err)
+	want.Latest = after.All.Latest
+	if !reflect.DeepEqual(before, after) || after.All != want || after.People["slack/U"] != want || after.Channels["slack//C"] != want {
+		b.t.Errorf("got %+v\nthen %+v\nwant %+v", before, after, want)
+	}
+}
+
+func TestSumsFollowTheRecordsWheneverTheyAreSettled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBook(t)
+		first := b.turn("1", time.Now(), Answered)
+		want := Sum{Questions: 1, Answered: 1, Tokens: 10, Cost: 1, Waited: time.Second}
+		b.expect(want)
+
+		time.Sleep(49 * time.Hour)
+		b.turn("3", time.Now(), Failed)
+		b.rate(first, "A", -1)
+		b.put(memory.LogKey(SummaryKind, time.Now(), "x"), Summary{first.Thread, "U", llm.Usage{Output: 5, Cost: 7}})
+		want.Questions, want.Failed, want.Tokens, want.Cost, want.Down = 2, 1, 25, 9, 1
+		b.expect(want)
+
+		b.turn("2", time.Now().Add(-time.Second), Stopped) // its commit was slow
+		b.rate(first, "A", 1)
+		want.Questions, want.Tokens, want.Cost, want.Up, want.Down = 3, 35, 10, 1, 0
+		b.expect(want)
+
+		time.Sleep(time.Hour)
+		b.must(b.Set(t.Context(), RatingKey(first, "A"), ""))
+		want.Up = 0
+		b.expect(want)
+
+		time.Sleep(day)
+		b.must(b.Expire(t.Context(), time.Now()))
+		b.expect(Sum{})
+	})
+}
+
+func TestDislikedTurnsAreListedOnceEach(t *testing.T) {
+	b := newBook(t)
+	for n := range 5 {
+		turn := b.turn(fmt.Sprint(n), time.Now().Add(time.Duration(n)*time.Second), Answered)
+		if b.rate(turn, "A", 1); n != 2 {
+			b.rate(turn, "B", -1)
+			b.rate(turn, "C", -1)
+		}
+	}
+	var got []chat.MessageID
+	for page := (Page{Disliked: true, Size: 3}); ; {
+		turns, err := Turns(t.Context(), b, page)
+		if b.must(err); len(turns) == 0 {
+			break
+		}
+		for _, turn := range turns {
+			got, page.Before = append(got, turn.ID), turn.Key()
+		}
+	}
+	if !slices.Equal(got, []chat.MessageID{"4", "3", "1", "0"}) {
+		t.Error(got)
+	}
+}

@@ -21,18 +21,28 @@ type conversation struct {
 	readings []memory.Reading
 	asker    tools.User
 	step     memory.Entry // the one that is running
+	// confirmed is set for a recurring job, whose text its creator has approved and which reads nothing older.
+	confirmed bool
 }
 
 func (s *session) conversation(turn *memory.Turn, asker rights) conversation {
 	step := *turn.Step
 	step.Calls = slices.Clone(step.Calls)
-	return conversation{s.Agent, s.lease.Thread, s.state.Summary.Start, slices.Clone(s.state.Readings), asker.User, step}
+	c := conversation{s.Agent, s.lease.Thread, s.state.Summary.Start, slices.Clone(s.state.Readings), asker.User, step, turn.Job.Recurring}
+	if c.confirmed {
+		c.start = turn.First
+	}
+	return c
 }
 
 // Texts implements tools.Conversation. It reads past the view: a link stays the model's own however
 // long ago the model wrote it.
 func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
-	entries, err := c.Store.Entries(ctx, c.thread, memory.View{})
+	var view memory.View
+	if c.confirmed {
+		view.From = c.start
+	}
+	entries, err := c.Store.Entries(ctx, c.thread, view)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +52,7 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 	visible := slices.Clone(entries)
 	c.withhold(visible, c.readings, c.step.Turn, c.asker)
 	for i, e := range entries {
-		texts = append(texts, links.Text{Text: e.Text, ByModel: e.Message == "" || e.Author.Self})
+		texts = append(texts, links.Text{Text: e.Text, ByModel: e.Message == "" || e.Author.Self || e.Scheduled && !c.confirmed})
 		for _, call := range e.Calls {
 			texts = append(texts, links.Text{Text: call.Arguments, ByModel: true})
 		}

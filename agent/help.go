@@ -20,6 +20,8 @@ const (
 	// staleQuestion is the age from which a person may have answered one unheard.
 	staleQuestion = restOfQuestion + time.Second
 
+	pingsPerHour = 3 // on one person's account
+
 	solvedAction, humanAction = "solved", "human"
 
 	helpPrompt = `
@@ -30,25 +32,39 @@ This is a help channel. Search the documents first, and answer from them alone, 
 // volunteer makes a question of a new post in a help channel. People often write one in several
 // messages, so those that follow within moments join the first one's thread.
 func (in *inbox) volunteer(e chat.Event) chat.Event {
+	if part, ok := in.posts.Get(e.Thread.Key()); ok && (e.Kind == chat.Deleted || e.Kind == chat.Said && !e.Addressed && e.ID != e.Thread.ID) {
+		if e.Kind == chat.Deleted && part.thread == e.Thread && e.ID == e.Thread.ID {
+			in.posts.Forget(part.author) // a question that replaces it is a new one
+		}
+		e.Aside = e.Aside || part.thread != e.Thread // a reply under a later part is context for the whole
+		e.Thread = part.thread
+		return e
+	}
 	if e.Kind != chat.Said || e.ID != e.Thread.ID || e.Addressed || e.Aside || e.Author.Bot ||
 		e.Text == "" && e.Title == "" && len(e.Files) == 0 || !in.profileAt(e.Thread, e.Category).Help {
 		return e
 	}
 	e.Addressed, e.Unasked = true, true
-	key := e.Thread.Place() + "/" + e.Author.ID
-	if first, ok := in.posts.Get(key); ok && e.Title == "" && !e.Time.Before(first.at) && e.Time.Sub(first.at) < restOfQuestion {
-		e.Thread = first.thread
-	} else {
-		in.posts.Put(key, post{e.Thread, e.Time})
+	own := post{e.Thread, e.Time, e.Thread.Place() + " " + e.Author.ID}
+	first, ok := in.posts.Get(own.author)
+	if !ok || e.Title != "" || e.Time.Before(first.at) || time.Since(first.at) >= restOfQuestion {
+		first = own
+		in.posts.Put(own.author, own)
 	}
+	in.posts.Put(e.Thread.Key(), first)
+	e.Thread = first.thread
 	return e
 }
 
-// post is a person's latest question in a help channel.
+// post is the first part of a question in a help channel. The inbox knows it by its author, and by
+// the thread that each of its parts would have begun.
 type post struct {
 	thread chat.Thread
 	at     time.Time
+	author string
 }
+
+func unprompted(e chat.Event) bool { return e.Unasked || !e.Addressed }
 
 // holdsBack returns the rule by which the bot leaves a question in a help channel to people, if
 // there is one. It holds the inbox, and fails with errInterrupted, while it is too early to say.
@@ -56,21 +72,19 @@ func (s *session) holdsBack(ctx context.Context, e chat.Event, author rights) (j
 	switch ready := e.Time.Add(restOfQuestion); {
 	case !author.profile.Help || e.Job.ID != "" || e.Thread.ID == "":
 		return "", nil
-	case e.Unasked && author.Moderator:
-		return journal.Moderated, nil
-	case e.Unasked && time.Now().Before(ready):
+	case e.Unasked && !author.Moderator && time.Now().Before(ready):
 		s.held = ready
 		return "", errInterrupted
 	case s.state.Help == nil:
-		s.state.Help = &memory.Help{Since: time.Now().UTC(), Asker: author.ID, Turn: e.ID, First: s.state.Last + 1}
+		s.state.Help = &memory.Help{Since: time.Now().UTC(), Asker: author.ID, Turn: e.ID, First: s.state.Last + 1, Hushed: author.Moderator}
 	}
 	if err := s.noticeModerators(ctx); err != nil {
 		return "", err
 	}
-	if s.state.Help.Hushed && (e.Unasked || !e.Addressed) {
+	if s.state.Help.Hushed && unprompted(e) {
 		return journal.Moderated, nil
 	}
-	if !e.Unasked || time.Since(e.Time) < staleQuestion {
+	if !unprompted(e) || time.Since(e.Time) < staleQuestion {
 		return "", nil
 	}
 	history, err := s.platform.History(ctx, s.lease.Thread, "", historyLimit)
@@ -78,7 +92,7 @@ func (s *session) holdsBack(ctx context.Context, e chat.Event, author rights) (j
 		s.held = time.Now().Add(max(chat.Classify(err).RetryAfter, lookupRetry, wait/4))
 		return "", errInterrupted
 	}
-	if slices.ContainsFunc(history, func(m chat.Event) bool { return !m.Author.Bot && m.Author.ID != author.ID }) {
+	if slices.ContainsFunc(history, func(m chat.Event) bool { return !m.Author.Bot && m.Author.ID != author.ID && m.Time.After(e.Time) }) {
 		return journal.Handled, nil
 	}
 	return "", nil
@@ -99,18 +113,36 @@ func (s *session) noticeModerators(ctx context.Context) error {
 	return nil
 }
 
+// yields tells whether a turn that nobody asked for must keep its answer, since a moderator has
+// written while the model was thinking.
+func (s *session) yields(ctx context.Context, turn *memory.Turn) bool {
+	return s.state.Help != nil && s.refresh(ctx) == nil && s.noticeModerators(ctx) == nil && s.state.Help.Hushed && turn.Unprompted
+}
+
+// wayOut returns a button for the notice of a failed turn in a help thread.
+func (s *session) wayOut(turn *memory.Turn, outcome journal.Outcome) []chat.Button {
+	if s.state.Help == nil || outcome != journal.Failed || turn.Job.ID != "" {
+		return nil
+	}
+	return buttonsFor(turn)[1:]
+}
+
+func buttonsFor(turn *memory.Turn) []chat.Button {
+	value := strings.Join([]string{string(turn.ID), turn.Asker.ID, phrase.Sample(turn.Questions[0].Topic)}, "/")
+	return []chat.Button{{Label: "Solved", Action: solvedAction, Value: value}, {Label: "Get a human", Action: humanAction, Value: value}}
+}
+
 // helpButtons returns the buttons for a turn's answer, which has them only in a help thread.
 func (s *session) helpButtons(turn *memory.Turn, asker rights) []chat.Button {
 	if s.state.Help == nil || !asker.profile.Help || asker.Moderator || turn.Job.ID != "" {
 		return nil
 	}
-	value := string(turn.ID) + "/" + phrase.Sample(turn.Questions[0].Topic)
-	return []chat.Button{{Label: "Solved", Action: solvedAction, Value: value}, {Label: "Get a human", Action: humanAction, Value: value}}
+	return buttonsFor(turn)
 }
 
 // followUpHelp records an answer in a help thread, and calls the moderators if the documents did
 // not cover the question: because the model says so, or because no search found anything.
-func (s *session) followUpHelp(turn *memory.Turn, asker rights) {
+func (s *session) followUpHelp(ctx context.Context, turn *memory.Turn, asker rights) {
 	if s.helpButtons(turn, asker) == nil {
 		return
 	}
@@ -118,7 +150,9 @@ func (s *session) followUpHelp(turn *memory.Turn, asker rights) {
 		if help := s.state.Help; !help.Uncovered {
 			help.Uncovered, help.Turn, help.First = true, turn.ID, turn.First
 		}
-		s.callModerators(asker.profile, turn.Questions[0].Topic)
+		if !s.state.Help.Hushed { // else one is there already
+			s.callModerators(ctx, asker, turn.Questions[0].Topic)
+		}
 	}
 	s.noteHelp()
 }
@@ -135,26 +169,33 @@ func noteCoverage(turn *memory.Turn, call memory.Call) {
 }
 
 // callModerators pings the configured moderators, once in a thread. Nothing of the model's is in it.
-func (s *session) callModerators(p profile, sample string) {
-	if help := s.state.Help; !help.Called {
-		help.Called = true
-		s.post(memory.Post{}, []chat.Message{{
-			Key: "moderators", Kind: chat.Notice, Text: phrase.CallingModerators.For(sample), Literal: true,
-			Ping: p.Moderators.Strings(), Question: chat.Question{ID: s.lease.Thread.ID},
-		}})
-	}
-}
-
-// pressHelp acts on Solved or Get a human, pressed by the thread's asker or a moderator.
-func (s *session) pressHelp(e chat.Event, by rights) {
+// Past a few calls by one person it only posts the line, so that nobody can flood them.
+func (s *session) callModerators(ctx context.Context, by rights, sample string) {
 	help := s.state.Help
-	if help == nil || !by.mayAsk || !by.profile.Help || by.ID != help.Asker && !by.Moderator && !slices.Contains(s.state.Founders, by.ID) {
+	if help.Called {
 		return
 	}
-	_, sample, _ := strings.Cut(e.Button.Value, "/")
+	help.Called = true
+	m := chat.Message{Key: "moderators", Kind: chat.Notice, Text: phrase.CallingModerators.For(sample), Literal: true, Question: chat.Question{ID: s.lease.Thread.ID}}
+	hold := s.perMinute("pings", by.Person, time.Now(), pingsPerHour)
+	hold.Until = hold.At.Add(time.Hour)
+	if refusal, _ := s.spend(ctx, hold); refusal == nil { // a store that fails here fails the commit too
+		m.Ping = by.profile.Moderators.Strings()
+	}
+	s.post(memory.Post{}, []chat.Message{m})
+}
+
+// pressHelp acts on Solved or Get a human, pressed by the answer's asker, the thread's or a moderator.
+func (s *session) pressHelp(ctx context.Context, e chat.Event, by rights) {
+	help, parts := s.state.Help, strings.Split(e.Button.Value, "/")
+	if help == nil || len(parts) != 3 || !by.mayAsk || !by.profile.Help ||
+		by.ID != parts[1] && !by.Moderator && !slices.Contains(s.state.Founders, by.ID) {
+		return
+	}
+	sample := parts[2]
 	if e.Button.Action == humanAction {
 		help.Solved = false
-		s.callModerators(by.profile, sample)
+		s.callModerators(ctx, by, sample)
 	} else if help.Solved = true; !help.Thanked {
 		help.Thanked = true
 		s.say("solved", chat.Question{ID: s.lease.Thread.ID}, phrase.Solved.For(sample))

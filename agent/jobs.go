@@ -23,6 +23,25 @@ func (a *Agent) fire(ctx context.Context, e chat.Event) error {
 	return err
 }
 
+// isObsolete tells whether a waiting occurrence has been overtaken by a later one, or its job has stopped.
+func (s *session) isObsolete(ctx context.Context, in memory.Input) (bool, error) {
+	job := in.Event.Job
+	if !job.Recurring {
+		return false, nil
+	}
+	active, err := s.Schedules.Active(ctx, job.ID)
+	return !active || slices.ContainsFunc(s.inputs, func(w memory.Input) bool { return w.Seq > in.Seq && w.Event.Job == job }), err
+}
+
+// remindAnyway gives a reminder that the model could not answer to its owner as it stands.
+func (s *session) remindAnyway(job chat.Job, occurrence chat.MessageID, owner chat.Person, q chat.Question) {
+	if job.ID != "" && !job.Recurring {
+		s.post(memory.Post{Cites: []string{s.lease.Thread.Who(owner.ID)}}, []chat.Message{{
+			Key: string(occurrence) + "-plain", Kind: chat.Notice, Text: "⏰ " + q.Topic, Literal: true, Ping: []string{"user:" + owner.ID},
+		}})
+	}
+}
+
 // reportJob tells the scheduler how an occurrence went, and says so if that has paused its job.
 func (s *session) reportJob(job chat.Job, occurrence chat.MessageID, ok bool) {
 	if !job.Recurring {

@@ -47,7 +47,7 @@ func (s *session) admit(ctx context.Context, e chat.Event, asker rights) (bool, 
 		s.noteRule(e, journal.OverBudget)
 		return false, s.turnAway(ctx, e, refusal, why)
 	}
-	if e.Job.ID != "" { // jobs have limits of their own
+	if e.Job.Recurring { // its creator has approved its rate
 		return true, nil
 	}
 	return s.count(ctx, e, "turns", s.Config.Limits.UserTurnsPerMinute)

@@ -132,7 +132,10 @@ func (s *session) heard(ctx context.Context, in memory.Input) memory.Entry {
 }
 
 func (s *session) entryFrom(e chat.Event) memory.Entry {
-	return memory.Entry{Kind: memory.Overheard, Time: e.Time, Text: s.Redact(strings.TrimSpace(e.Title + "\n" + e.Text)), Message: e.ID, Author: e.Author, Files: e.Files}
+	return memory.Entry{
+		Kind: memory.Overheard, Time: e.Time, Text: s.Redact(strings.TrimSpace(e.Title + "\n" + e.Text)), Message: e.ID, Author: e.Author, Files: e.Files,
+		Scheduled: e.Job.ID != "",
+	}
 }
 
 // joins tells whether an input is a question for a turn: its own, or a further one by its asker.

@@ -74,7 +74,7 @@ func (s *session) think(ctx context.Context, turn *memory.Turn) error {
 
 	step := s.entryOf(turn, reply)
 	if len(step.Calls) == 0 || turn.Closing {
-		s.answer(turn, asker, step, reply)
+		s.answer(ctx, turn, asker, step, reply)
 		s.planDigest(asker, reply.Fullness)
 		return nil
 	}

@@ -72,7 +72,7 @@ func (s *session) press(ctx context.Context, in memory.Input, by rights) (err er
 	case cancelAction:
 		err = s.cancelJob(ctx, in.Event, by)
 	case solvedAction, humanAction:
-		s.pressHelp(in.Event, by)
+		s.pressHelp(ctx, in.Event, by)
 	}
 	s.take(is(in))
 	return err

@@ -81,12 +81,12 @@ func (s *session) isHeld() bool { return time.Now().Before(s.held) }
 
 // lookUp never guesses: when it fails with errInterrupted, the rights that it returns are none.
 func (s *session) lookUp(ctx context.Context, p chat.Person, retry *time.Time) (rights, error) {
-	if p.ID == schedule.Operator { // the config's jobs may run anywhere, as a member of no group
-		r := s.rightsOf(chat.Member{Person: p})
+	standing, err := s.platform.Standing(ctx, s.lease.Thread, p.ID)
+	if err == nil && p.ID == schedule.Operator { // the config's jobs may run anywhere, as a member of no group
+		r := s.rightsOf(chat.Member{Person: p, Standing: chat.Standing{Category: standing.Category}})
 		r.served, r.mayAsk = true, true
 		return r, nil
 	}
-	standing, err := s.platform.Standing(ctx, s.lease.Thread, p.ID)
 	if err == nil {
 		return s.rightsOf(chat.Member{Person: p, Standing: standing}), nil
 	}

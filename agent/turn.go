@@ -13,6 +13,7 @@ import (
 	"bobbin/internal/markdown"
 	"bobbin/internal/phrase"
 	"bobbin/internal/reply"
+	"bobbin/internal/schedule"
 	"bobbin/memory"
 )
 
@@ -51,6 +52,12 @@ func (s *session) begin(ctx context.Context) error {
 		s.overhear(ctx, in, ruleFor(in.Event, journal.NoFloor))
 		return nil
 	}
+	if obsolete, err := s.isObsolete(ctx, in); err != nil {
+		return err
+	} else if obsolete {
+		s.take(is(in))
+		return nil
+	}
 	author, err := s.author(ctx, in)
 	if err != nil {
 		return err
@@ -68,7 +75,9 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	if ok, err := s.admit(ctx, in.Event, author); !ok {
 		s.take(is(in))
-		s.reportJob(in.Event.Job, in.Event.ID, false)
+		if s.reportJob(in.Event.Job, in.Event.ID, false); author.mayAsk {
+			s.remindAnyway(in.Event.Job, in.Event.ID, in.Event.Author, questionOf(in.Event))
+		}
 		return err
 	}
 	s.open(in, author)
@@ -87,7 +96,7 @@ func (s *session) overhear(ctx context.Context, in memory.Input, why journal.Rul
 func (s *session) open(in memory.Input, asker rights) {
 	e := in.Event
 	s.state.Turn = &memory.Turn{
-		ID: e.ID, Asker: e.Author, Job: e.Job, Asked: e.Time, Began: time.Now(), First: s.state.Last + 1,
+		ID: e.ID, Asker: e.Author, Job: e.Job, Unprompted: unprompted(e), Asked: e.Time, Began: time.Now(), First: s.state.Last + 1,
 		Shows: string(asker.profile.Thinking), Questions: []chat.Question{questionOf(e)}, Recovered: in.Seq <= s.doubted,
 	}
 	if e.Job.ID != "" { // nobody is waiting for it, and nothing before it is left to read
@@ -126,7 +135,11 @@ func (s *session) resume(ctx context.Context, turn *memory.Turn) error {
 }
 
 // answer ends a turn with the model's text.
-func (s *session) answer(turn *memory.Turn, asker rights, e memory.Entry, r llm.Reply) {
+func (s *session) answer(ctx context.Context, turn *memory.Turn, asker rights, e memory.Entry, r llm.Reply) {
+	if s.yields(ctx, turn) {
+		s.end(turn, journal.Withdrawn, "")
+		return
+	}
 	q := turn.Questions[0]
 	if len(e.Calls) > 0 { // made although no tool was offered, so the text is at best half an answer
 		if e.Calls, e.Echo = nil, nil; strings.TrimSpace(e.Text) == "" {
@@ -146,7 +159,7 @@ func (s *session) answer(turn *memory.Turn, asker rights, e memory.Entry, r llm.
 	}
 	m := chat.Message{Kind: chat.Answer, Text: e.Text, Buttons: s.helpButtons(turn, asker)}
 	s.post(memory.Post{Others: turn.Questions[1:], Job: turn.Job}, s.compose(turn, m, turn.Notes...))
-	s.followUpHelp(turn, asker)
+	s.followUpHelp(ctx, turn, asker)
 	s.close(turn, journal.Answered, false)
 }
 
@@ -184,7 +197,7 @@ func (s *session) end(turn *memory.Turn, outcome journal.Outcome, notice string)
 		if hasWritten(turn) {
 			notice += " " + phrase.Written.For(turn.Questions[0].Topic)
 		}
-		s.post(memory.Post{}, s.compose(turn, chat.Message{Kind: chat.Notice, Text: notice}))
+		s.post(memory.Post{}, s.compose(turn, chat.Message{Kind: chat.Notice, Text: notice, Buttons: s.wayOut(turn, outcome)}))
 		if len(unread) == 0 {
 			s.record(memory.Entry{Kind: memory.Ended, Turn: turn.ID, Time: time.Now(), Text: notice})
 		}
@@ -192,14 +205,15 @@ func (s *session) end(turn *memory.Turn, outcome journal.Outcome, notice string)
 	s.close(turn, outcome, notice == "")
 	if outcome != journal.Stopped {
 		s.reportJob(turn.Job, turn.ID, false)
+		s.remindAnyway(turn.Job, turn.ID, turn.Asker, turn.Questions[0])
 	}
 }
 
-// compose returns the messages that end a turn. Those of a reminder ping its owner.
+// compose returns the messages that end a turn. A reminder's answer pings its owner.
 func (s *session) compose(turn *memory.Turn, m chat.Message, notes ...string) []chat.Message {
 	m.Key, m.Question = string(turn.ID)+"-"+string(m.Kind), turn.Questions[0]
 	messages := s.speaker.Compose(m, notes...)
-	if turn.Job.ID != "" && !turn.Job.Recurring && len(messages) > 0 {
+	if turn.Job.ID != "" && !turn.Job.Recurring && m.Kind == chat.Answer && len(messages) > 0 {
 		messages[0].Ping = []string{"user:" + turn.Asker.ID}
 	}
 	return messages
@@ -224,7 +238,7 @@ func questionOf(e chat.Event) chat.Question {
 	q := chat.Question{ID: e.ID, Topic: markdown.Head(cmp.Or(e.Text, e.Title), topicLength)}
 	switch {
 	case e.Job.ID != "": // the platform has no such message
-		q.ID = ""
+		q = chat.Question{Topic: schedule.TextOf(e)}
 	case e.Unasked: // it may be the rest of a question, and stand outside its thread
 		q.ID = e.Thread.ID
 	}

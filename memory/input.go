@@ -89,7 +89,7 @@ func (k *Intake) Admit(in *Input) Fate {
 	case !called && e.Kind == chat.Said && e.Time.Before(k.Since):
 		return Unrelated // the bot has read it with the thread's history
 	}
-	if e.Kind == chat.Said && (e.Author.Bot || !k.meantForBot(e, in.Kind)) {
+	if e.Kind == chat.Said && e.Job.ID == "" && (e.Author.Bot || !k.meantForBot(e, in.Kind)) {
 		in.Kind = Context
 	}
 	queue, bound := in.Queue()
@@ -106,7 +106,9 @@ func (k *Intake) Admit(in *Input) Fate {
 // Took notes that an input has left the inbox.
 func (k *Intake) Took(in Input) {
 	queue, _ := in.Queue()
-	if k.Waiting[queue]--; k.Waiting[queue] <= 0 {
+	if k.Waiting[queue] > 1 {
+		k.Waiting[queue]--
+	} else {
 		delete(k.Waiting, queue)
 	}
 }

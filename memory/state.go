@@ -104,9 +104,10 @@ type Turn struct {
 	Usage    llm.Usage `json:"usage,omitzero"` // so far
 	Job      chat.Job  `json:"job,omitzero"`   // that it is an occurrence of
 	// These say whether it has searched the documents, found anything, and been told that they do not cover it.
-	Searched  bool `json:"searched,omitempty"`
-	Found     bool `json:"found,omitempty"`
-	Uncovered bool `json:"uncovered,omitempty"`
+	Searched   bool `json:"searched,omitempty"`
+	Found      bool `json:"found,omitempty"`
+	Uncovered  bool `json:"uncovered,omitempty"`
+	Unprompted bool `json:"unprompted,omitempty"` // its question did not mention the bot
 	// Bare is set once the provider has refused the turn together with the thread's history.
 	Bare bool `json:"bare,omitempty"`
 	// Closing is set when the turn may use no more tools.

@@ -30,6 +30,8 @@ type Entry struct {
 	Time time.Time      `json:"time"` // for Asked, in the asker's zone
 	Text string         `json:"text,omitempty"`
 
+	// Scheduled is set for the question of a job, whose words may be the model's.
+	Scheduled bool `json:"scheduled,omitempty"`
 	// Cause is, for Ended, what went wrong in the operator's terms. The model never reads it.
 	Cause string `json:"cause,omitempty"`
 

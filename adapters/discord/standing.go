@@ -49,7 +49,7 @@ func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (c
 	if t.Direct {
 		return a.standingIn(ctx, a.servers.reachable(), person)
 	}
-	if !a.servers.admits(t.Workspace) {
+	if t.Workspace != "" && !a.servers.admits(t.Workspace) {
 		return chat.Standing{Guest: true}, nil // a turn from before the config changed
 	}
 	c, err := a.dir.channel(ctx, t.Channel)

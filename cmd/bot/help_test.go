@@ -37,15 +37,18 @@ func TestAHelpChannelAnswersUnaskedOnceTheQuestionIsWhole(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
 		b.helpChannel(0)
 		b.start()
-		b.Say(sim.Post{Person: moderator, Text: "an announcement"})
+		b.sayIn(b.Say(sim.Post{Person: moderator, Text: "an announcement"}), moderator, "with details")
+		b.Delete(b.Say(sim.Post{Person: 1, Text: "a typo"}))
 		b.Say(sim.Post{Person: 3, Channel: 1, Text: "not a help channel"})
 		b.Say(sim.Post{Person: 4, Text: "for someone else", Aside: true})
 		q := b.Say(sim.Post{Person: 1, Text: "hello all"})
 		b.Say(sim.Post{Person: 1, Text: "my printer"})
+		b.Delete(b.Say(sim.Post{Person: 1, Text: "my password is hunter2"}))
 		b.sayIn(q, 1, "has a paper jam")
 		answer := b.awaitButton("Solved")
 		contains(t, answer.Text, "green lever", "https://docs.example/manual/page.md")
 		contains(t, b.lastRequest().Raw, "This is a help channel", "hello all", "my printer")
+		lacks(t, b.lastRequest().Raw, "a typo", "hunter2")
 
 		b.Press(2, answer, "Get a human")
 		b.Press(1, answer, "Solved")
@@ -110,6 +113,7 @@ func TestCatchUpSkipsAQuestionThatAPersonHasAnswered(t *testing.T) {
 		b.start()
 		b.stop()
 		answered, open := b.Say(sim.Post{Person: 1, Text: "paper jam"}), b.Say(sim.Post{Person: 2, Text: "another paper jam"})
+		b.sayIn(answered, 1, "model X200")
 		b.sayIn(answered, 3, "Use the lever.")
 		b.sayIn(open, 2, "still jammed")
 		time.Sleep(5 * time.Second) // longer than the bot waits for the rest of a question
@@ -145,6 +149,9 @@ func TestAPromotedAnswerIsCitedInTheNextThreadUntilItIsWithdrawn(t *testing.T) {
 		contains(t, b.awaitShown("Found: ").Text, "Scanner streaks", "persimmon", strings.ReplaceAll(q.ID, ".", ""))
 
 		b.model.Script(callThenEcho(call("withdraw_answer", `{}`)))
+		b.askIn(q, 1, "take it back")
+		b.awaitShown("Re: take it back")
+		contains(t, b.lastRequest().Results()[0], "No tool called")
 		b.askIn(q, moderator, "withdraw it")
 		b.Press(moderator, b.awaitButton("Approve"), "Approve")
 		b.awaitShown("Re: withdraw it")
@@ -152,5 +159,51 @@ func TestAPromotedAnswerIsCitedInTheNextThreadUntilItIsWithdrawn(t *testing.T) {
 		b.ask(3, "scanner streaks again")
 		b.awaitShown("Could a moderator")
 		lacks(t, b.lastRequest().Raw, "persimmon")
+	})
+}
+
+func TestTheBotDoesNotTalkOverAModerator(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.helpChannel(0)
+		release := make(chan struct{})
+		b.model.Script(echoWhen(release))
+		b.start()
+		q := b.Say(sim.Post{Person: 1, Text: "paper jam"})
+		b.awaitRequests(1)
+		b.sayIn(q, moderator, "Use the lever.")
+		b.settle()
+		close(release)
+		b.await("the turn to end", func() bool { return b.logged("outcome=withdrawn") })
+		b.model.Script(searching)
+		b.askIn(q, 1, "zebra")
+		b.awaitShown("Found: ")
+		if b.settle(); len(b.pings()) > 0 || strings.Contains(b.everShown(), "Re: paper jam") {
+			t.Errorf("the chat has shown:\n%s", b.everShown())
+		}
+	})
+}
+
+func TestOnePersonCannotFloodTheModerators(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.helpChannel(0)
+		b.start()
+		for range 6 {
+			b.ask(1, "zebra")
+		}
+		b.await("six calls", func() bool { return strings.Count(b.everShown(), "Could a moderator") == 6 })
+		if n := len(b.pings()); n != 3 {
+			t.Errorf("%d pings", n)
+		}
+	})
+}
+
+func TestAFailureInAHelpChannelOffersAHuman(t *testing.T) {
+	onBoth(t, func(_ *testing.T, b *bot) {
+		b.helpChannel(0)
+		b.model.Script(modelsim.InTurn(modelsim.Failure(401, "invalid_api_key", "No.")))
+		b.start()
+		b.ask(1, "paper jam")
+		b.Press(1, b.awaitButton("Get a human"), "Get a human")
+		b.awaitShown("Could a moderator")
 	})
 }

@@ -145,3 +145,64 @@ func TestAJobThatKeepsFailingIsPausedWithANotice(t *testing.T) {
 		b.awaitShown("I've paused a scheduled job")
 	})
 }
+
+func TestAReminderArrivesEvenWithoutTheModel(t *testing.T) {
+	for name, spoil := range map[string]func(*bot){
+		"it fails": func(b *bot) {
+			b.model.Script(modelsim.InTurn(modelsim.Failure(http.StatusUnauthorized, "invalid_api_key", "No.")))
+		},
+		"the creator's budget is spent": func(b *bot) { b.tables["limits"] = "user_daily_tokens = 10" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(t *testing.T, b *bot) {
+				b.model.Script(callThenEcho(call("remind", `{"text":"stretch @everyone","in":"2h"}`)))
+				b.start()
+				b.ask(1, "remind me")
+				contains(t, b.awaitShown("Re: remind me").Text, "`stretch @everyone`")
+				b.model.Script(echo)
+				spoil(b)
+				b.restartWithJobsDue(1)
+				if b.awaitShown("⏰ stretch @everyone"); len(b.pings()) != 1 || strings.Count(b.everShown(), "Re: ") != 1 {
+					t.Errorf("the chat has shown:\n%s", b.everShown())
+				}
+			})
+		})
+	}
+}
+
+func TestAJobsIntervalAndNumberAreBounded(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.tables["schedules"] = "per_person = 1"
+		b.scheduleDaily("*/5 * * * *")
+		contains(t, b.lastRequest().Results()[0], "Not set")
+		b.model.Script(callThenEcho(call("remind", `{"text":"one","in":"2h"}`), call("remind", `{"text":"two","in":"2h"}`)))
+		b.ask(1, "twice")
+		b.awaitShown("Re: twice")
+		if results := strings.Join(b.lastRequest().Results(), ""); strings.Count(results, "Not set") != 1 {
+			t.Errorf("of two reminders: %s", results)
+		}
+	})
+}
+
+func TestAnOccurrenceIsPostedOnceThroughACrashAndAnOutage(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.scheduleDaily("0 9 * * *")
+		b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
+		b.Record().Inject(func(sim.Write) sim.Fault { return sim.Unavailable })
+		for i := range 3 { // the first is answered, and the other two wait behind its post
+			b.setJobs("cron", minutesAgo(30-i))
+			b.setJobs("zone", "UTC")
+			b.restartWithJobsDue(60)
+			b.awaitRequests(3)
+			b.settle()
+		}
+		b.stop()
+		b.failOnce("Sunny.", sim.ReplyLost)
+		b.start()
+		b.awaitRequests(4)
+		b.await("two posts", func() bool { return strings.Count(b.everShown(), "Sunny.") >= 2 })
+		if b.expectRequests(4); strings.Count(b.everShown(), "Sunny.") != 2 {
+			t.Errorf("the chat has shown:\n%s", b.everShown())
+		}
+	})
+}

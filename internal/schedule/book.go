@@ -87,6 +87,17 @@ func (b *Book) Report(ctx context.Context, id string, ok bool) (paused bool, err
 	return paused && err == nil, err
 }
 
+// Active tells whether a recurring job still exists and is not paused.
+func (b *Book) Active(ctx context.Context, id string) (bool, error) {
+	stored, err := b.values.Get(ctx, jobKey(id))
+	if err != nil {
+		return false, err
+	}
+	r, err := decode(stored)
+	job := r.find(id)
+	return job != nil && !job.Paused, err
+}
+
 // adopt makes the stored jobs of the config those that it has now. One that is new, changed or
 // paused starts from the present.
 func (b *Book) adopt(ctx context.Context) error {

@@ -112,3 +112,9 @@ func (j Job) occurrence(due, now time.Time) chat.Event {
 		Job:  chat.Job{ID: j.ID, Recurring: j.Cron != ""},
 	}
 }
+
+// TextOf returns the job's own text in an occurrence, without what the model is told of it.
+func TextOf(occurrence chat.Event) string {
+	_, text, _ := strings.Cut(occurrence.Text, "]\n")
+	return markdown.Head(text, maxChars)
+}

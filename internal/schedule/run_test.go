@@ -16,7 +16,7 @@ import (
 
 func TestAReminderFiresOnceInItsThread(t *testing.T) {
 	simulate(t, func(w *world) {
-		equal(t, w.as("ann").in("Asia/Shanghai").remind("tea", "2h").Credit, "⏰ Next run: Saturday 2000-01-01 10:00 (Asia/Shanghai)")
+		equal(t, w.as("ann").in("Asia/Shanghai").remind("tea", "2h").Credit, "⏰ Saturday 2000-01-01 10:00 (Asia/Shanghai): `tea`")
 		id := w.list(general, chat.Standing{})[0].ID
 		w.fires(2*time.Hour - time.Second)
 		equal(t, w.pass(time.Second), []chat.Event{{

@@ -169,7 +169,8 @@ func (b *Book) set(ctx context.Context, job Job, first func() (time.Time, error)
 	b.agenda.expect(jobKey(job.ID), job.Next)
 	when := job.local(job.Next)
 	return tools.Result{
-		Text:   "Set. It next runs on " + when + `. Saying "schedules" lists jobs, to cancel.`,
-		Credit: "⏰ Next run: " + when,
+		Text: "Set. It next runs on " + when + `. Saying "schedules" lists jobs, to cancel.`,
+		// With its text, so that nothing is set unseen.
+		Credit: "⏰ " + when + ": `" + strings.Join(strings.Fields(strings.ReplaceAll(job.Text, "`", "'")), " ") + "`",
 	}, nil
 }

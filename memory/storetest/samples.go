@@ -20,7 +20,7 @@ func SampleEntries() []memory.Entry {
 		{Seq: 1, Kind: memory.Asked, Turn: "m1", Time: sampleTime, Text: "北京 <b> \x00", Message: "m1", Author: samplePerson,
 			Files: []chat.Attachment{{ID: "f", Name: "a.txt", Type: "text/plain", Size: 4, Pasted: true}}},
 		{
-			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.", Cause: "a cause",
+			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.", Cause: "a cause", Scheduled: true,
 			Calls: []memory.Call{{
 				Call:   llm.Call{ID: "c1", Name: "calc", Arguments: `{"expression":`, Cut: true, Result: "no"},
 				Status: memory.Skipped, Took: time.Second, Sources: []string{"handbook"},
@@ -43,7 +43,7 @@ func SampleState() memory.State {
 			Steps: []memory.Entry{step}, Step: &step, Closing: true, Recovered: true, Resumes: 3, Retry: retry,
 		},
 		Parked: []*memory.Turn{{ID: "m0", First: 1, Shows: "calls", Queued: true, Quiet: true, Bare: true,
-			Job: chat.Job{ID: "j", Recurring: true}, Searched: true, Found: true, Uncovered: true,
+			Job: chat.Job{ID: "j", Recurring: true}, Searched: true, Unprompted: true, Found: true, Uncovered: true,
 			Usage: llm.Usage{Input: 1}, Notes: []string{"a note"}, Pictures: true}},
 		Readings: []memory.Reading{{Seq: 2, Tool: "search_docs", Source: "handbook"}}, Files: true,
 		Help: &memory.Help{Since: sampleTime, Asker: "ann", Turn: "m1", First: 1, Uncovered: true, Called: true, Hushed: true, Solved: true, Thanked: true},

@@ -1,9 +1,13 @@
 package memory
 
 import (
-	"encoding/json"
 	"fmt"
+
+	"github.com/segmentio/encoding/json"
 )
+
+// Encode returns a record as it is stored.
+func Encode(record any) ([]byte, error) { return json.Marshal(record) }
 
 // Decode reads a stored record. One that is absent is zero.
 func Decode[T any](data []byte) (record T, err error) {

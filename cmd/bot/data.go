@@ -30,6 +30,9 @@ type backupCommand struct {
 }
 
 func (c backupCommand) Run(ctx context.Context, w *wiring) error {
+	if w.config.Store.URL != "" {
+		return errors.New("the store is in PostgreSQL, which has its own tools for this: run pg_dump --format=custom on the database at store.url")
+	}
 	return w.writeFile(c.File, func(out io.Writer) error { return w.call(ctx, "backup", "", out) })
 }
 
@@ -59,7 +62,7 @@ type eraseCommand struct {
 
 func (c eraseCommand) Run(ctx context.Context, w *wiring) error {
 	if !c.Yes {
-		fmt.Fprintf(w.stderr, "Erase %s from %s? This cannot be undone. [y/N] ", c.Person, w.config.Store.Path)
+		fmt.Fprintf(w.stderr, "Erase %s from %s? This cannot be undone. [y/N] ", c.Person, w.storeName())
 		answer, _ := bufio.NewReader(w.stdin).ReadString('\n') // no answer is a no
 		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 			return errors.New("nothing was erased: answer y, or pass --yes")
@@ -69,9 +72,8 @@ func (c eraseCommand) Run(ctx context.Context, w *wiring) error {
 }
 
 // handlers returns the work of the commands, for whichever process has the store open.
-func (w *wiring) handlers(store *bolt.Store) control.Handlers {
-	return control.Handlers{
-		"backup": func(_ context.Context, _ string, out io.Writer) error { return store.Backup(out) },
+func (w *wiring) handlers(store store) control.Handlers {
+	handlers := control.Handlers{
 		"export": func(ctx context.Context, person string, out io.Writer) error {
 			if person == "" {
 				return export.All(ctx, store, out)
@@ -84,9 +86,13 @@ func (w *wiring) handlers(store *bolt.Store) control.Handlers {
 		},
 		"erase": func(ctx context.Context, person string, out io.Writer) error { return w.erase(ctx, store, person, out) },
 	}
+	if file, ok := store.(*bolt.Store); ok {
+		handlers["backup"] = func(_ context.Context, _ string, out io.Writer) error { return file.Backup(out) }
+	}
+	return handlers
 }
 
-func (w *wiring) erase(ctx context.Context, store *bolt.Store, person string, out io.Writer) error {
+func (w *wiring) erase(ctx context.Context, store store, person string, out io.Writer) error {
 	whos, err := w.identify(ctx, store, person)
 	if err != nil {
 		return err
@@ -100,10 +106,11 @@ func (w *wiring) erase(ctx context.Context, store *bolt.Store, person string, ou
 		}
 		threads, removed = threads+changed, removed+gone
 	}
-	if err := store.Compact(); err != nil {
+	did, caveat, err := scrub(ctx, store)
+	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "Erased %s and compacted the store. Threads changed: %d. Facts removed: %d.\n", person, threads, removed)
+	_, err = fmt.Fprintf(out, "Erased %s and %s. Threads changed: %d. Facts removed: %d.\n%s", person, did, threads, removed, caveat)
 	return err
 }
 
@@ -152,11 +159,13 @@ func (w *wiring) controlPath() string { return w.config.Store.Path + ".control" 
 // call runs a handler on the store: here, or in the bot if that has it locked.
 func (w *wiring) call(ctx context.Context, name, argument string, out io.Writer) error {
 	path := w.config.Store.Path
-	if _, err := os.Stat(path); err != nil {
-		return fmt.Errorf("found no store: %w: check --config and store.path", err)
+	if w.config.Store.URL == "" {
+		if err := w.findFile(); err != nil {
+			return err
+		}
 	}
 	for try := 1; ; try++ {
-		store, err := bolt.Open(path)
+		store, err := w.openStore(ctx)
 		if err == nil {
 			return errors.Join(w.handlers(store).Call(ctx, name, argument, out), store.Close())
 		} else if !errors.Is(err, bolt.ErrInUse) {

@@ -35,11 +35,18 @@ func (c doctorCommand) Run(ctx context.Context, p process, named configPath) err
 	w.log = slog.New(slog.DiscardHandler) // the findings say it all
 	cfg, running := w.config, w.running(ctx)
 	return doctor.Run(ctx, p.stdout, w.secrets.Redact, slices.Concat(
-		[]doctor.Check{doctor.Config(path, nil, nil), doctor.Approvals(cfg), doctor.Store(cfg.Store.Path, running), doctor.Console(cfg.Console, running)},
+		[]doctor.Check{doctor.Config(path, nil, nil), doctor.Approvals(cfg), w.storeCheck(running), doctor.Console(cfg.Console, running)},
 		w.platformChecks(running),
 		doctor.Models(cfg, w.transport),
 		[]doctor.Check{doctor.Embeddings(cfg.Embeddings, w.transport), doctor.Docs(cfg.Docs), doctor.MCP(cfg.Tools, w.transport)},
 	)...)
+}
+
+func (w *wiring) storeCheck(running bool) doctor.Check {
+	if url := w.config.Store.URL; url != "" {
+		return doctor.Database(url)
+	}
+	return doctor.Store(w.config.Store.Path, running)
 }
 
 // running tells whether a bot answers on the store's control socket. A refusal is an answer.

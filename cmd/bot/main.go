@@ -32,6 +32,8 @@ type commandLine struct {
 	Backup backupCommand `cmd:"" help:"Copy the store to a file."`
 	Export exportCommand `cmd:"" help:"Write threads, facts and the record of approvals as JSON Lines."`
 	Erase  eraseCommand  `cmd:"" help:"Remove a person's words from the store and from its file."`
+
+	Migrate migrateCommand `cmd:"" help:"Copy the file at store.path into the empty PostgreSQL database at store.url."`
 }
 
 // configPath is the value of --config, which may be empty.

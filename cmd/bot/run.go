@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"bobbin/internal/control"
-	"bobbin/memory/bolt"
 )
 
 type runCommand struct{}
@@ -19,7 +18,7 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		return errors.New("no chat platform is set up: set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_BOT_TOKEN; " +
 			"or try the agent in this terminal with `bot chat`")
 	}
-	store, err := bolt.Open(w.config.Store.Path)
+	store, err := w.openStore(ctx)
 	if err != nil {
 		return err
 	}

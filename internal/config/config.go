@@ -193,6 +193,8 @@ const (
 
 // Store says where conversations are kept, and for how long.
 type Store struct {
+	// URL names a PostgreSQL database to use instead of the file. Path then only places this node's index and socket.
+	URL           string `toml:"url"`
 	Path          string `toml:"path"`           // once loaded, a relative one starts at the config file's folder
 	RetentionDays int    `toml:"retention_days"` // 0 keeps them for ever
 }

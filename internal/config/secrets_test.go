@@ -28,6 +28,8 @@ func TestSecretsAreCredentialsAndNothingElse(t *testing.T) {
 		server + "env = {GITHUB_TOKEN = 'ghp_123', TOKEN_LIMIT = '25000'}":            {"ghp_123"},
 		server + "env = {A = '${OPAQUE}', B = '${STAGE}', C = '${HOME}'}":             {"Zq81xTr0"},
 		server + "env.AWS_SECRET = '${SLASHED}'":                                      {"/k7MDENG/bPxRfiCY"},
+		"store.url = 'postgres://bob:p%40ssw0rd@db/b'":                                {"p@ssw0rd", "postgres://bob:p%40ssw0rd@db/b"},
+		"store.url = 'postgres://postgres:postgres@db/b'":                             {"postgres://postgres:postgres@db/b"},
 		server + "args = ['postgres://bob:p%40ssw0rd@db/shop']":                       {"Ym9iOnBAc3N3MHJk", "p@ssw0rd"},
 		server + "args = ['--api-key', 'k-123', '--token=t-456', '${OPAQUE}']":        {"Zq81xTr0", "k-123", "t-456"},
 		server + "args = ['--header', 'Authorization: Bearer t0ken']":                 {"Bearer t0ken", "t0ken"},

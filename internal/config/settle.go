@@ -34,8 +34,7 @@ func (l *loader) settle(c *Config) {
 	l.discord(key{"discord"}, &c.Discord)
 	l.access(key{"access"}, &c.Access)
 
-	l.file(key{"store", "path"}, &c.Store.Path)
-	l.between(key{"store", "retention_days"}, c.Store.RetentionDays, 0, 36_500)
+	l.store(key{"store"}, &c.Store)
 	l.console(key{"console"}, &c.Console)
 	oneOf(l, key{"log", "level"}, &c.Log.Level, "debug", "info", "warn", "error")
 	oneOf(l, key{"log", "format"}, &c.Log.Format, "text", "json")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/memory/bolt"
+	"bobbin/memory/postgres"
 )
 
 // Store opens the store if there is one, and else sees whether it could be made. If running is
@@ -34,6 +36,18 @@ func Store(path string, running bool) Check {
 			return finding(chat.Broken, "store", "%v", err)
 		}
 		return finding(chat.Sound, "store", "%s opens", path)
+	}
+}
+
+// Database connects to a PostgreSQL store as a node would, which makes its schema if need be.
+func Database(url string) Check {
+	return func(ctx context.Context) []chat.Finding {
+		store, err := postgres.Open(ctx, url, slog.New(slog.DiscardHandler))
+		if err != nil {
+			return finding(chat.Broken, "store", "%v", err)
+		}
+		defer func() { _ = store.Close() }()
+		return finding(chat.Sound, "store", "%s opens; nodes running on it: %d", store, store.Nodes()-1)
 	}
 }
 

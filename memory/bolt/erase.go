@@ -99,16 +99,22 @@ func (s *Store) eraseFrom(suspects []string, person string) (changed int, err er
 	return changed, err
 }
 
-func eraseThread(tx *bbolt.Tx, thread, person string) error {
+func loadRecord(tx *bbolt.Tx, thread string) (head, memory.Record, error) {
 	b := tx.Bucket(threads)
 	h, headErr := loadHead(tx, thread)
 	state, stateErr := memory.Decode[memory.State](b.Get(keyOf(thread, stateTag)))
 	entries, entriesErr := loadEntries(b, thread, memory.View{})
 	inputs, inputsErr := loadInputs(tx, thread, 0)
-	if err := errors.Join(headErr, stateErr, entriesErr, inputsErr); err != nil {
+	r := memory.Record{Thread: h.Thread, Intake: h.Intake, State: state, Entries: entries, Inputs: inputs}
+	return h, r, errors.Join(headErr, stateErr, entriesErr, inputsErr)
+}
+
+func eraseThread(tx *bbolt.Tx, thread, person string) error {
+	b := tx.Bucket(threads)
+	h, r, err := loadRecord(tx, thread)
+	if err != nil {
 		return err
 	}
-	r := memory.Record{Thread: h.Thread, Intake: h.Intake, State: state, Entries: entries, Inputs: inputs}
 	edits, changed := r.Erase(person)
 	if !changed {
 		return errNoChange

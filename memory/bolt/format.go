@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/encoding/json"
 	"go.etcd.io/bbolt"
 
 	"bobbin/internal/chat"
@@ -104,7 +103,7 @@ func scan(b *bbolt.Bucket, prefix, from []byte) iter.Seq2[[]byte, []byte] {
 }
 
 func put[T any](b *bbolt.Bucket, key []byte, record T) error {
-	data, err := json.Marshal(record)
+	data, err := memory.Encode(record)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"hash/crc64"
 	"slices"
@@ -50,7 +49,7 @@ func (s *Store) do(ctx context.Context, fill func(*batch)) error {
 }
 
 func (b *batch) encode(record any) []byte {
-	data, err := json.Marshal(record)
+	data, err := memory.Encode(record)
 	b.err = errors.Join(b.err, err)
 	return data
 }

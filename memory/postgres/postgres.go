@@ -86,6 +86,8 @@ func configure(url string) (*pgxpool.Config, error) {
 	maps.Copy(config.ConnConfig.RuntimeParams, map[string]string{
 		"application_name": "bobbin", "search_path": "bobbin", "default_transaction_isolation": "read committed",
 		"lock_timeout": "5s", "idle_in_transaction_session_timeout": "3s",
+		// A plan outlasts the moment when a queue's table was nearly empty.
+		"enable_seqscan": "off", "jit": "off",
 		// The server drops a node that has vanished, or has stopped reading.
 		"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "2", "tcp_user_timeout": "15s",
 	})
@@ -116,7 +118,14 @@ func explain(c *pgx.ConnConfig, err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		cause = refusal.Message
 	}
-	return fmt.Errorf("open the database %q at %s:%d: %s: %s", c.Database, c.Host, c.Port, cause, fix)
+	return fmt.Errorf("open %s: %s: %s", describe(c), cause, fix)
+}
+
+// String names the database, without its password.
+func (s *Store) String() string { return describe(s.pool.Config().ConnConfig) }
+
+func describe(c *pgx.ConnConfig) string {
+	return fmt.Sprintf("the database %q at %s:%d", c.Database, c.Host, c.Port)
 }
 
 // codeOf returns the SQLSTATE with which the server refused something, or "".

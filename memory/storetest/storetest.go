@@ -35,6 +35,7 @@ func Run(t *testing.T, open Open) {
 		"active threads are listed":                      listsThreads,
 		"only old, finished threads expire":              expires,
 		"values are scanned by span":                     scansValues,
+		"keys and values are any bytes":                  keepsBytes,
 		"concurrent updates all count":                   updatesValues,
 		"values are part of a commit":                    commitsValues,
 		"only old log values expire":                     expiresValues,

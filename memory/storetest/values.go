@@ -53,6 +53,15 @@ func scansValues(s *suite) {
 	}
 }
 
+func keepsBytes(s *suite) {
+	keys := []string{"k/\x00", "k/B", `k/\x41`, "k/_", "k/a", "k/é", "k/\xfe"}
+	for _, key := range keys {
+		s.must(s.store.Set(s.ctx, key, key+"\x00\xff"))
+		expect(s, "the value", s.get(key), key+"\x00\xff")
+	}
+	expect(s, "keys", s.keys(memory.Span{Prefix: "k/"}), strings.Join(keys, " "))
+}
+
 func updatesValues(s *suite) {
 	refusal := errors.New("refused")
 	var wg sync.WaitGroup

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"bobbin/adapters/slack"
 	"bobbin/internal/access"
@@ -34,19 +35,24 @@ func (c doctorCommand) Run(ctx context.Context, p process, named configPath) err
 	defer w.transport.CloseIdleConnections()
 	w.log = slog.New(slog.DiscardHandler) // the findings say it all
 	cfg, running := w.config, w.running(ctx)
+	storeCheck, bots := w.checkStore(ctx, running)
 	return doctor.Run(ctx, p.stdout, w.secrets.Redact, slices.Concat(
-		[]doctor.Check{doctor.Config(path, nil, nil), doctor.Approvals(cfg), w.storeCheck(running), doctor.Console(cfg.Console, running)},
-		w.platformChecks(running),
+		[]doctor.Check{doctor.Config(path, nil, nil), doctor.Approvals(cfg), storeCheck, doctor.Console(cfg.Console, running)},
+		w.platformChecks(bots),
 		doctor.Models(cfg, w.transport),
 		[]doctor.Check{doctor.Embeddings(cfg.Embeddings, w.transport), doctor.Docs(cfg.Docs), doctor.MCP(cfg.Tools, w.transport)},
 	)...)
 }
 
-func (w *wiring) storeCheck(running bool) doctor.Check {
+// checkStore also tells how many bots are running on the store.
+func (w *wiring) checkStore(ctx context.Context, running bool) (_ doctor.Check, bots int) {
 	if url := w.config.Store.URL; url != "" {
-		return doctor.Database(url)
+		return doctor.Database(ctx, url)
 	}
-	return doctor.Store(w.config.Store.Path, running)
+	if running {
+		bots = 1
+	}
+	return doctor.Store(w.config.Store.Path, running), bots
 }
 
 // running tells whether a bot answers on the store's control socket. A refusal is an answer.
@@ -62,7 +68,7 @@ type checked interface {
 	Check(ctx context.Context, channels []string) []chat.Finding
 }
 
-func (w *wiring) platformChecks(running bool) (checks []doctor.Check) {
+func (w *wiring) platformChecks(bots int) (checks []doctor.Check) {
 	channels := slices.Clone(w.config.Access.Channels)
 	for _, profile := range w.config.Profiles {
 		channels = append(channels, profile.Channels...)
@@ -77,7 +83,7 @@ func (w *wiring) platformChecks(running bool) (checks []doctor.Check) {
 			findings := examiner.Check(ctx, channels)
 			for i, f := range findings {
 				if f.Subject == slack.Consumers && f.Verdict != chat.Sound {
-					findings[i] = otherConsumers(f, running)
+					findings[i] = otherConsumers(f, bots)
 				}
 			}
 			return findings
@@ -92,9 +98,9 @@ func (w *wiring) platformChecks(running bool) (checks []doctor.Check) {
 
 var number = regexp.MustCompile(`\d+`)
 
-// otherConsumers judges a finding of other connections to the Slack app, of which the running bot has one.
-func otherConsumers(f chat.Finding, running bool) chat.Finding {
-	if f.Verdict = chat.Broken; running && number.FindString(f.Detail) == "1" {
+// otherConsumers judges a finding of other connections to the Slack app, of which each running bot has one.
+func otherConsumers(f chat.Finding, bots int) chat.Finding {
+	if f.Verdict = chat.Broken; number.FindString(f.Detail) == strconv.Itoa(bots) {
 		f.Verdict, f.Detail = chat.Sound, "only the running bot is connected to the app"
 	}
 	return f

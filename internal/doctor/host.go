@@ -40,15 +40,15 @@ func Store(path string, running bool) Check {
 }
 
 // Database connects to a PostgreSQL store as a node would, which makes its schema if need be.
-func Database(url string) Check {
-	return func(ctx context.Context) []chat.Finding {
-		store, err := postgres.Open(ctx, url, slog.New(slog.DiscardHandler))
-		if err != nil {
-			return finding(chat.Broken, "store", "%v", err)
-		}
-		defer func() { _ = store.Close() }()
-		return finding(chat.Sound, "store", "%s opens; nodes running on it: %d", store, store.Nodes()-1)
+// It does so at once, since other checks depend on how many nodes are running.
+func Database(ctx context.Context, url string) (_ Check, nodes int) {
+	store, err := postgres.Open(ctx, url, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return Found(finding(chat.Broken, "store", "%v", err)...), 0
 	}
+	defer func() { _ = store.Close() }()
+	nodes = store.Nodes() - 1
+	return Found(finding(chat.Sound, "store", "%s opens; nodes running on it: %d", store, nodes)...), nodes
 }
 
 // couldMake writes in the nearest folder above path that exists, since modes do not tell of read-only mounts.

@@ -21,8 +21,9 @@ import (
 // Password is that of a Server's only user.
 const Password = "pgsim-password"
 
-// keeper runs a server until its own input ends, which it does even if the test is killed.
-const keeper = `"$@" & read -r _; kill -INT $!; wait`
+// keeper runs a server until its own input ends, which it does even if the test is killed. Unless
+// it has read a word by then, nobody is left to remove the server's folder.
+const keeper = `"$@" & read -r word; kill -INT $!; wait; [ "$word" ] || rm -rf "$PWD"`
 
 // Server is a PostgreSQL on loopback. It does not sync, so it survives its own crash but not the machine's.
 type Server struct {
@@ -48,7 +49,7 @@ func create(t testing.TB) *Server {
 	must(t, err)
 	s.port = listener.Addr().(*net.TCPAddr).Port
 	must(t, listener.Close())
-	s.dir, err = os.MkdirTemp("", "pgsim-") // t.TempDir is closed to other users
+	s.dir, err = os.MkdirTemp("", "pgsim-") //nolint:usetesting // t.TempDir is closed to other users, and a shared server outlasts t
 	must(t, err)
 	password := filepath.Join(s.dir, "password")
 	must(t, os.WriteFile(password, []byte(Password), 0o600))
@@ -113,7 +114,10 @@ func (s *Server) Resume() {
 	input, err := cmd.StdinPipe()
 	must(s.t, err)
 	must(s.t, cmd.Start())
-	s.interrupt = func() { _, _ = input.Close(), cmd.Wait() }
+	s.interrupt = func() {
+		_, _ = fmt.Fprintln(input, "stop")
+		_ = cmd.Wait()
+	}
 	for deadline := time.Now().Add(time.Minute); run(s.URL(), "SELECT") != nil; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Stop()

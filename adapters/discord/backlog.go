@@ -38,7 +38,7 @@ type backlog struct {
 
 func newBacklog(a *Adapter, in chat.Inbox, tracker *catchup.Tracker) *backlog {
 	return &backlog{
-		Adapter: a, in: in, tracker: tracker, calls: pace.Window{Rate: a.timing.catchUp},
+		Adapter: a, in: in, tracker: tracker, calls: pace.Window{Rate: a.timing.catchUp, Among: tracker.Nodes},
 		closed: cache.New[string, struct{}](maxChannels, closedRest),
 	}
 }

@@ -17,7 +17,7 @@ const (
 	identifyKey    = "identifies_repaid"
 )
 
-// identifyBudget rations new sessions, across restarts.
+// identifyBudget rations new sessions, across restarts and nodes.
 type identifyBudget struct {
 	state  chat.State
 	gap    time.Duration
@@ -54,5 +54,10 @@ func (b *identifyBudget) spend(ctx context.Context) error {
 		b.repaid = b.last
 	}
 	b.repaid = b.repaid.Add(identifyRefill)
-	return b.state.Set(ctx, identifyKey, b.repaid.Format(time.RFC3339Nano))
+	return b.state.Update(ctx, identifyKey, func(text string) (string, error) {
+		if stored, _ := time.Parse(time.RFC3339, text); !stored.Before(b.repaid) && time.Until(stored) <= identifyBurst*identifyRefill {
+			b.repaid = stored.Add(identifyRefill) // another node has spent since
+		}
+		return b.repaid.Format(time.RFC3339Nano), nil
+	})
 }

@@ -39,6 +39,7 @@ type listener struct {
 func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) error {
 	tracker, err := catchup.Open(ctx, in, state, a.catchUp, a.log)
 	if err == nil {
+		a.missedThreads.Among = state.Nodes
 		var catchingUp sync.WaitGroup
 		defer catchingUp.Wait()
 		ctx, cancel := context.WithCancel(ctx)

@@ -16,6 +16,8 @@ import (
 const (
 	pingInterval = 200 * time.Millisecond // far shorter than Slack's, so that tests of silence are quick
 	maxSockets   = 10
+	ackWithin    = 3 * time.Second
+	maxRetries   = 3
 )
 
 type envelope struct {
@@ -23,6 +25,9 @@ type envelope struct {
 	Type    string          `json:"type"`
 	Retry   int             `json:"retry_attempt"`
 	Payload json.RawMessage `json:"payload"`
+
+	to   *socket // where it was last sent, and when
+	sent time.Time
 }
 
 // socket queues its writes, so that a slow bot never blocks a test.
@@ -94,7 +99,24 @@ func (s *Server) deliver(kind string, retry int, payload Object) {
 	e := &envelope{ID: s.nextID("e"), Type: kind, Retry: retry, Payload: encode(payload)}
 	if sock := s.sockets[rand.N(len(s.sockets))]; !sock.deaf.Load() {
 		s.unacked = append(s.unacked, e)
-		sock.out <- encode(e)
+		sock.send(e)
+	}
+}
+
+func (sock *socket) send(e *envelope) {
+	e.to, e.sent = sock, time.Now()
+	sock.out <- encode(e)
+}
+
+// retry sends on one socket what others have left unacknowledged for long.
+func (s *Server) retry(sock *socket) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.unacked {
+		if e.to != sock && e.Retry < maxRetries && time.Since(e.sent) > ackWithin && slices.Contains(s.sockets, sock) {
+			e.Retry++
+			sock.send(e)
+		}
 	}
 }
 
@@ -114,7 +136,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	done := make(chan struct{})
 	defer close(done)
 	defer func() { _ = sock.conn.Close() }()
-	s.pumps.Go(func() { sock.write(done) })
+	s.pumps.Go(func() { s.write(sock, done) })
 	for {
 		var ack envelope
 		err := sock.conn.ReadJSON(&ack)
@@ -155,13 +177,13 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) *socket {
 		s.sockets = append(s.sockets, sock)
 		for _, e := range s.unacked {
 			e.Retry++
-			sock.out <- encode(e)
+			sock.send(e)
 		}
 	}
 	return sock
 }
 
-func (sock *socket) write(done <-chan struct{}) {
+func (s *Server) write(sock *socket, done <-chan struct{}) {
 	ping := time.NewTicker(pingInterval)
 	defer ping.Stop()
 	for {
@@ -170,6 +192,7 @@ func (sock *socket) write(done <-chan struct{}) {
 		case data = <-sock.out:
 			kind = websocket.TextMessage
 		case <-ping.C:
+			s.retry(sock)
 		case <-done:
 			return
 		}

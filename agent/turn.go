@@ -148,15 +148,14 @@ func (s *session) answer(ctx context.Context, turn *memory.Turn, asker rights, e
 		}
 		note(turn, "("+phrase.OutOfSteps.For(q.Topic)+")")
 	}
-	e.Kind = memory.Answered
-	s.record(e)
-
 	if r.Truncated {
 		note(turn, phrase.CutShort.For(q.Topic))
 	}
 	if r.Blind && turn.Pictures {
 		note(turn, phrase.Unseen.For(q.Topic))
 	}
+	e.Kind, e.Notes = memory.Answered, turn.Notes
+	s.record(e)
 	m := chat.Message{Kind: chat.Answer, Text: e.Text, Buttons: s.helpButtons(turn, asker)}
 	s.post(memory.Post{Others: turn.Questions[1:], Job: turn.Job}, s.compose(turn, m, turn.Notes...))
 	s.followUpHelp(ctx, turn, asker)

@@ -3,6 +3,7 @@ package memory
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"bobbin/internal/chat"
@@ -30,6 +31,7 @@ type Entry struct {
 	Time time.Time      `json:"time"` // for Asked, in the asker's zone
 	Text string         `json:"text,omitempty"`
 
+	Notes []string `json:"notes,omitempty"` // that went under an answer
 	// Scheduled is set for the question of a job, whose words may be the model's.
 	Scheduled bool `json:"scheduled,omitempty"`
 	// Cause is, for Ended, what went wrong in the operator's terms. The model never reads it.
@@ -127,4 +129,12 @@ type Summary struct {
 // Unsaid returns what stands in place of an answer that must be forgotten.
 func (e Entry) Unsaid() Entry {
 	return Entry{Seq: e.Seq, Kind: Ended, Turn: e.Turn, Time: e.Time, Text: "The answer has been deleted."}
+}
+
+// Shown returns an answer as people saw it, with its notes.
+func (e Entry) Shown() string {
+	if len(e.Notes) == 0 {
+		return e.Text
+	}
+	return e.Text + "\n\n" + strings.Join(e.Notes, "\n")
 }

@@ -60,7 +60,7 @@ func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (c
 	if s.Guest {
 		return s, nil
 	}
-	if s.Private, err = a.private(ctx, t); err != nil || !a.cfg.Groups {
+	if s.Private, err = a.private(ctx, t); err != nil || !a.cfg.Groups || !isSnowflake(person) {
 		return s, err
 	}
 	inServer, err := a.standingIn(ctx, []string{c.GuildID}, person)

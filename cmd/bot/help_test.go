@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"html"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -206,4 +209,29 @@ func TestAFailureInAHelpChannelOffersAHuman(t *testing.T) {
 		b.Press(1, b.awaitButton("Get a human"), "Get a human")
 		b.awaitShown("Could a moderator")
 	})
+}
+
+func TestTheConsoleShowsWhatWasSolvedAndWhatWasNotCovered(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "discord")
+	b.helpChannel(0)
+	v := b.startConsole().logIn()
+	contains(t, v.page("/help"), "No questions yet")
+	q := b.ask(1, "paper jam")
+	b.Press(1, b.awaitButton("Solved"), "Solved")
+	b.ask(2, "<b>zebra</b>")
+	v.awaitPage("/help", "&lt;b&gt;zebra&lt;/b&gt;")
+	page := v.awaitPage("/help", "<b>50%</b>")
+	lacks(t, page, "paper jam")
+	contains(t, v.page(html.UnescapeString(firstMatch(t, `class="title" href="(.*?)"`, page))), "search_docs")
+
+	b.model.Script(callThenEcho(call("promote_answer", `{"title":"Jams","text":"Pull the persimmon lever."}`)))
+	b.askIn(q, moderator, "promote")
+	b.Press(moderator, b.awaitButton("Approve"), "Approve")
+	page = v.awaitPage("/help", "Pull the persimmon lever.")
+	form := url.Values{"key": {html.UnescapeString(firstMatch(t, `name="key" value="(.*?)"`, page))}}
+	defer func() { lacks(t, v.expectStatus(http.StatusOK, "POST", "/help/withdraw", form.Encode()), "persimmon") }()
+	tab, look := v.browse() // which skips the rest without a browser
+	tab.Open(v.url + "/help")
+	look("help")
 }

@@ -10,7 +10,7 @@ import (
 // sections are the pages in the menu.
 func sections() []link {
 	return []link{{Label: "Chat", URL: "/chat"}, {Label: "Threads", URL: "/threads"}, {Label: "Usage", URL: "/usage"},
-		{Label: "Tools", URL: "/tools"}, {Label: "Facts", URL: "/facts"}}
+		{Label: "Tools", URL: "/tools"}, {Label: "Facts", URL: "/facts"}, {Label: "Help", URL: "/help"}}
 }
 
 func (c *Console) routes() http.Handler {
@@ -30,6 +30,8 @@ func (c *Console) routes() http.Handler {
 	private.Handle("GET /tools", c.handle(c.tools))
 	private.Handle("GET /facts", c.handle(c.facts))
 	private.Handle("POST /facts/delete", http.MaxBytesHandler(c.handle(c.deleteFact), maxForm))
+	private.Handle("GET /help", c.handle(c.help))
+	private.Handle("POST /help/withdraw", http.MaxBytesHandler(c.handle(c.withdrawAnswer), maxForm))
 	private.Handle("POST /logout", c.handle(c.logOut))
 	private.Handle("/", c.handle(func(http.ResponseWriter, *http.Request) error { return errNoPage }))
 

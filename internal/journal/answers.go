@@ -80,7 +80,7 @@ func (a Answers) ending(ctx context.Context, record string, r *chat.Receipt) err
 		switch {
 		case e.Turn != turn.ID:
 		case e.Kind == memory.Answered:
-			r.Reply = chat.Message{Kind: chat.Answer, Text: e.Text}
+			r.Reply = chat.Message{Kind: chat.Answer, Text: e.Shown()}
 		case e.Kind == memory.Ended:
 			r.Reply = chat.Message{Kind: chat.Notice, Text: e.Text}
 		case e.Kind == memory.Acted:

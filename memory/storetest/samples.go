@@ -20,7 +20,7 @@ func SampleEntries() []memory.Entry {
 		{Seq: 1, Kind: memory.Asked, Turn: "m1", Time: sampleTime, Text: "北京 <b> \x00", Message: "m1", Author: samplePerson,
 			Files: []chat.Attachment{{ID: "f", Name: "a.txt", Type: "text/plain", Size: 4, Pasted: true}}},
 		{
-			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.", Cause: "a cause", Scheduled: true,
+			Seq: 2, Kind: memory.Acted, Turn: "m1", Time: sampleTime, Text: "A thought.", Cause: "a cause", Scheduled: true, Notes: []string{"a note"},
 			Calls: []memory.Call{{
 				Call:   llm.Call{ID: "c1", Name: "calc", Arguments: `{"expression":`, Cut: true, Result: "no"},
 				Status: memory.Skipped, Took: time.Second, Sources: []string{"handbook"},

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"html"
 	"net/http"
 	"net/url"
 	"slices"
@@ -220,18 +219,19 @@ func TestTheConsoleShowsWhatWasSolvedAndWhatWasNotCovered(t *testing.T) {
 	q := b.ask(1, "paper jam")
 	b.Press(1, b.awaitButton("Solved"), "Solved")
 	b.ask(2, "<b>zebra</b>")
-	v.awaitPage("/help", "&lt;b&gt;zebra&lt;/b&gt;")
+	v.awaitPage("/help", "zebra")
 	page := v.awaitPage("/help", "<b>50%</b>")
 	lacks(t, page, "paper jam")
-	contains(t, v.page(html.UnescapeString(firstMatch(t, `class="title" href="(.*?)"`, page))), "search_docs")
+	contains(t, v.page(firstMatch(t, `class="title" href="(.*?)"`, page)), "search_docs")
 
 	b.model.Script(callThenEcho(call("promote_answer", `{"title":"Jams","text":"Pull the persimmon lever."}`)))
 	b.askIn(q, moderator, "promote")
 	b.Press(moderator, b.awaitButton("Approve"), "Approve")
 	page = v.awaitPage("/help", "Pull the persimmon lever.")
-	form := url.Values{"key": {html.UnescapeString(firstMatch(t, `name="key" value="(.*?)"`, page))}}
+	form := url.Values{"key": {firstMatch(t, `name="key" value="(.*?)"`, page)}}
 	defer func() { lacks(t, v.expectStatus(http.StatusOK, "POST", "/help/withdraw", form.Encode()), "persimmon") }()
 	tab, look := v.browse() // which skips the rest without a browser
 	tab.Open(v.url + "/help")
+	tab.See("ol.rows", "<b>zebra</b>")
 	look("help")
 }

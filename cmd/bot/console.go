@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"bobbin/adapters/web"
+	"bobbin/internal/cluster"
 	"bobbin/internal/console"
 	"bobbin/internal/control"
 	"bobbin/internal/journal"
@@ -23,7 +24,7 @@ func (consoleCommand) Run(ctx context.Context, w *wiring) error {
 	if w.config.Console.Listen == "" {
 		return errors.New(`the console is off: set console.listen, as to "127.0.0.1:8321", and restart the bot`)
 	}
-	err := control.Call(ctx, w.controlPath(), loginHandler, "", w.stdout)
+	err := w.callBot(ctx, loginHandler, w.stdout)
 	if errors.Is(err, control.ErrUnreachable) {
 		return fmt.Errorf("no bot is running on %s: start it, and run this as its user and with its --config", w.config.Store.Path)
 	}
@@ -42,7 +43,7 @@ func printLoginLink(server *console.Console) control.Handler {
 
 // openConsole takes the console's address, and adds its chat and API to the agent's platforms.
 func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
-	site, answers, store := web.New(), journal.Answers{Store: a.Store}, &journal.Tracker{Store: a.Store}
+	site, answers, store := web.New(), journal.Answers{Store: a.Store}, journal.Track(a.Store)
 	parts := console.Parts{
 		Config: w.config, Store: store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library,
 		Reach: a.clients[""].Reach, Chat: site.Console(answers), Redact: a.Redact, Log: w.log,
@@ -55,7 +56,8 @@ func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
 			parts.Platforms = append(parts.Platforms, service)
 		}
 	}
-	a.Store, a.Platforms = store, append(a.Platforms, site)
+	a.Platforms = append(a.Platforms, cluster.NewRelay(site, peersOf(a.Store), w.log))
+	a.Store = store
 	return console.Listen(parts)
 }
 

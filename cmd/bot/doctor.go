@@ -59,7 +59,7 @@ func (w *wiring) checkStore(ctx context.Context, running bool) (_ doctor.Check, 
 func (w *wiring) running(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	err := control.Call(ctx, w.controlPath(), "", "", io.Discard)
+	err := w.callBot(ctx, "", io.Discard)
 	return !errors.Is(err, control.ErrUnreachable) && ctx.Err() == nil
 }
 

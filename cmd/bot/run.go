@@ -56,7 +56,7 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 
 // serveControl lets commands reach the store while this process has it locked.
 func (w *wiring) serveControl(ctx context.Context, handlers control.Handlers) (stop func()) {
-	server, err := control.Listen(w.controlPath(), handlers)
+	server, err := control.Listen(w.claimControlPath(ctx), handlers)
 	if err != nil {
 		w.log.Warn("could not make the control socket, so bot console fails, and backup, export and erase need the bot stopped", "error", err)
 		return func() {}

@@ -36,7 +36,7 @@ type Platform interface {
 // Parts are what a console shows and serves.
 type Parts struct {
 	Config    config.Config
-	Store     *journal.Tracker // as the agent has it
+	Store     journal.Tracked // as the agent has it
 	Live      *journal.Live
 	Platforms []Platform
 	Tools     *tools.Registry

@@ -21,10 +21,7 @@ type check struct {
 var errDisconnected = errors.New("not connected; the bot keeps trying, and then catches up")
 
 func (c *Console) checks() []check {
-	checks := []check{{"store", func(ctx context.Context) error {
-		_, err := c.Store.Get(ctx, "console/ready")
-		return cmp.Or(err, c.Live.StoreFailure())
-	}}}
+	checks := []check{{"store", c.checkStore}}
 	for _, p := range c.Platforms {
 		name := p.Traits().Name
 		checks = append(checks, check{name, func(context.Context) error {
@@ -35,6 +32,17 @@ func (c *Console) checks() []check {
 		}})
 	}
 	return checks
+}
+
+// checkStore tries a write of its own after a database has failed one: a node that is not ready may be
+// given no other.
+func (c *Console) checkStore(ctx context.Context) error {
+	const key = "console/ready"
+	_, err := c.Store.Get(ctx, key)
+	if err == nil && c.Config.Store.URL != "" && c.Live.StoreFailure() != nil {
+		c.Live.Wrote(c.Store.Set(ctx, key, "yes"))
+	}
+	return cmp.Or(err, c.Live.StoreFailure())
 }
 
 // A fault is a check that fails.

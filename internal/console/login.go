@@ -1,8 +1,8 @@
 package console
 
 import (
-	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -84,8 +84,12 @@ func (c *Console) session(r *http.Request) string {
 	return ""
 }
 
-// cookieName holds the port, since browsers share cookies among all the ports of a host.
-func (c *Console) cookieName() string { return fmt.Sprint("bobbin_", c.bound.Port()) }
+// cookieName holds the port, since browsers share cookies among all the ports of a host. It is the
+// port that browsers see, which is the same for all nodes behind one address.
+func (c *Console) cookieName() string {
+	address, _ := url.Parse(c.URL()) // the config has checked it
+	return "bobbin_" + address.Port()
+}
 
 func (c *Console) cookie(value string, life time.Duration) *http.Cookie {
 	return &http.Cookie{

@@ -123,7 +123,11 @@ func questionIn(text string, files []chat.Attachment) string {
 
 // openRows returns the turns that have not ended, and the questions that wait for one, the latest first.
 func (c *Console) openRows(ctx context.Context) (rows []row, _ error) {
-	for t := range c.Store.Unfinished {
+	threads, err := c.Store.Unfinished(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range threads {
 		open, _, err := c.openIn(ctx, t)
 		if err != nil {
 			return nil, err

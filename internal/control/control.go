@@ -126,13 +126,27 @@ func (f framer) Write(p []byte) (int, error) {
 // ErrUnreachable means that nothing answers on the socket, so that no handler has run.
 var ErrUnreachable = errors.New("no bot answers on the control socket")
 
-// Call runs a handler in the process that listens in a folder.
-func Call(ctx context.Context, folder, name, argument string, out io.Writer) error {
-	var conn net.Conn
-	if err := reach(folder, func(address string) (err error) {
+// Refuses tells whether no process listens in a folder. One that is frozen still does.
+func Refuses(ctx context.Context, folder string) bool {
+	conn, err := dial(ctx, folder)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err != nil && ctx.Err() == nil
+}
+
+func dial(ctx context.Context, folder string) (conn net.Conn, err error) {
+	err = reach(folder, func(address string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
 		return err
-	}); err != nil {
+	})
+	return conn, err
+}
+
+// Call runs a handler in the process that listens in a folder.
+func Call(ctx context.Context, folder, name, argument string, out io.Writer) error {
+	conn, err := dial(ctx, folder)
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	defer closeWith(ctx, conn)()

@@ -8,15 +8,29 @@ import (
 	"bobbin/memory"
 )
 
-// Tracker is a store that knows which threads this process has claimed and not finished, so that
-// open turns are found without reading every recent thread. A start claims all that are unfinished.
-type Tracker struct {
+// Tracked is a store whose open turns are found without reading every recent thread.
+type Tracked interface {
+	memory.Store
+	// Unfinished lists the threads that have work left, in no order.
+	Unfinished(ctx context.Context) ([]chat.Thread, error)
+}
+
+// Track returns a store as Tracked. One that several processes share must be so by itself.
+func Track(store memory.Store) Tracked {
+	if tracked, ok := store.(Tracked); ok {
+		return tracked
+	}
+	return &tracker{Store: store}
+}
+
+// tracker knows which threads this process has claimed and not finished. A start claims all that are unfinished.
+type tracker struct {
 	memory.Store
 	open sync.Map // chat.Thread → the epoch of its latest claim
 }
 
 // Claim implements memory.Store.
-func (t *Tracker) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bool, error) {
+func (t *tracker) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bool, error) {
 	lease, ok, err := t.Store.Claim(ctx, lane)
 	if ok {
 		t.open.Store(lease.Thread, lease.Epoch)
@@ -25,7 +39,7 @@ func (t *Tracker) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bo
 }
 
 // Commit implements memory.Store.
-func (t *Tracker) Commit(ctx context.Context, l memory.Lease, c memory.Change) ([]memory.Input, error) {
+func (t *tracker) Commit(ctx context.Context, l memory.Lease, c memory.Change) ([]memory.Input, error) {
 	fresh, err := t.Store.Commit(ctx, l, c)
 	if err == nil && len(fresh) == 0 && c.Release != nil && *c.Release == (memory.Release{}) {
 		t.open.CompareAndDelete(l.Thread, l.Epoch) // unless it has been claimed again already
@@ -33,7 +47,10 @@ func (t *Tracker) Commit(ctx context.Context, l memory.Lease, c memory.Change) (
 	return fresh, err
 }
 
-// Unfinished yields those threads, in no order.
-func (t *Tracker) Unfinished(yield func(chat.Thread) bool) {
-	t.open.Range(func(thread, _ any) bool { return yield(thread.(chat.Thread)) })
+// Unfinished implements Tracked.
+func (t *tracker) Unfinished(context.Context) (threads []chat.Thread, _ error) {
+	for thread := range t.open.Range {
+		threads = append(threads, thread.(chat.Thread))
+	}
+	return threads, nil
 }

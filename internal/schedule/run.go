@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	maxSleep    = time.Minute      // timers notice neither a clock that is set nor a host that is suspended
-	surveyEvery = 10 * time.Minute // for the jobs of a process that has gone
+	maxSleep    = time.Minute // timers notice neither a clock that is set nor a host that is suspended
+	surveyEvery = time.Minute // for the jobs of a node that has gone
 	retryAfter  = 30 * time.Second
 	maxAtOnce   = 32 // records that are fired together, and so share commits
 )

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,7 +25,7 @@ func (s *Store) Inputs(ctx context.Context, t chat.Thread, after uint64) (inputs
 
 func (b *batch) loadInputs(thread []byte, after uint64, inputs *[]memory.Input) {
 	var in memory.Input
-	each(b.Queue(`SELECT data, seq FROM inputs WHERE thread = $1 AND seq > $2 ORDER BY seq`, thread, after), func() error {
+	each(b.Queue(`SELECT data, seq FROM inputs WHERE thread = $1 AND seq > $2 ORDER BY seq`, thread, min(after, math.MaxInt64)), func() error {
 		*inputs = append(*inputs, in)
 		return nil
 	}, record(&in), &in.Seq)
@@ -40,7 +41,7 @@ func (b *batch) loadEntries(thread []byte, v memory.View, entries *[]memory.Entr
 	gatherEntries(b.Queue(`
 		SELECT data, seq FROM entries WHERE thread = $1 AND seq < $2 AND seq = ANY ($3)
 		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2
-		ORDER BY seq`, thread, v.From, v.Pinned), entries)
+		ORDER BY seq`, thread, min(v.From, math.MaxInt64), v.Pinned), entries)
 }
 
 func gatherEntries(q *pgx.QueuedQuery, entries *[]memory.Entry) {

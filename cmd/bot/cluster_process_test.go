@@ -98,7 +98,7 @@ func takeover(t *testing.T, f *fleet) {
 
 // latePost freezes a node while a post of its is on the way, and lets that land once another has answered.
 func latePost(text string) func(*testing.T, *fleet) {
-	return func(t *testing.T, f *fleet) {
+	return func(_ *testing.T, f *fleet) {
 		var held atomic.Bool
 		landing := make(chan struct{})
 		land := sync.OnceFunc(func() { close(landing) })

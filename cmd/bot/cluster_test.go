@@ -67,7 +67,7 @@ func (b *bot) startNode(log *output) (stop func()) {
 func freeAddress(t testing.TB) string {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
-	defer listener.Close()
+	must(t, listener.Close())
 	return listener.Addr().String()
 }
 

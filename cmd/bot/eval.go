@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"bobbin/internal/config"
 	"bobbin/internal/eval"
+	"bobbin/internal/llm"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 )
@@ -25,9 +27,15 @@ func (c evalCommand) Run(ctx context.Context, w *wiring) error {
 	if err != nil {
 		return err
 	}
+	if w.level.Level() > slog.LevelDebug {
+		w.log = slog.New(slog.DiscardHandler) // the report gives each cause, and a log would break its lines
+	}
 	return w.onScratchStore(func(store memory.Store, path string) error {
 		w.config.Store.Path, w.config.Schedules.Jobs, w.config.Access.Deny = path, nil, nil
 		parts, err := w.assemble(ctx, store)
+		if err == nil {
+			err = parts.reachModels(ctx, cases)
+		}
 		if err != nil {
 			return err
 		}
@@ -36,6 +44,21 @@ func (c evalCommand) Run(ctx context.Context, w *wiring) error {
 		}
 		return parts.serve(ctx)
 	})
+}
+
+// reachModels tries each model that the cases need once, so that they do not all wait out its retries.
+func (a assembly) reachModels(ctx context.Context, cases []eval.Case) error {
+	tried := map[*llm.Client]bool{}
+	for _, c := range cases {
+		profile, _ := c.Profile(a.Config.Profiles)
+		if client := cmp.Or(a.clients[profile], a.clients[""]); !tried[client] {
+			tried[client] = true
+			if err := client.Reach(ctx); err != nil {
+				return fmt.Errorf("no case was run: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 // awaitIndex fails if any documents could not be indexed, since the cases would blame the model.

@@ -61,7 +61,7 @@ func TestEvalFailsACaseThatGetsNoAnswer(t *testing.T) {
 	b.model.Script(modelsim.InTurn(modelsim.Failure(http.StatusUnauthorized, "invalid_api_key", "Incorrect API key "+apiKey)))
 	out := b.evaluate(1, `case = [{ question = "q", not_contains = ["x"] }]`)
 	contains(t, out, "got no answer", "401")
-	lacks(t, out, apiKey)
+	lacks(t, out, apiKey, "level=")
 }
 
 func TestEvalRunsNoWriteAndReplaysRecordedResults(t *testing.T) {
@@ -148,4 +148,32 @@ func TestTheStarterCasesNameOnlyToolsThatEveryBotHas(t *testing.T) {
 	out := newBot(t, "").evaluate(1, string(starter))
 	contains(t, out, "0 of 9 passed")
 	lacks(t, out, "no tool called", "got no answer")
+}
+
+func TestEvalCountsOnlyCallsWhoseArgumentsFit(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "")
+	b.addWrite("deploy", "everyone")
+	b.model.Script(callThenQuote(call("calc", `{"expression":`), call("deploy", `[1]`), call("get_weather", `{}`)))
+	out := b.evaluate(1, `case = [{ question = "q", calls = ["calc", "deploy", "get_weather"], result = [{ tool = "get_weather", text = "sun" }] }]`)
+	for _, tool := range []string{"calc", "deploy", "get_weather"} {
+		contains(t, out, tool+" that ran with valid arguments: 0 of 1")
+	}
+}
+
+func TestEvalFailsACaseWhoseChannelHasNoProfile(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "")
+	contains(t, b.evaluate(1, `case = [{ question = "q", channel = "C0123456780", max_steps = 1 }]`), `no profile has the channel "C0123456780"`)
+	b.expectRequests(0)
+}
+
+func TestEvalRunsNoCaseIfItsModelCannotBeReached(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "")
+	b.tables["profiles.away"] = fmt.Sprintf("channels = ['C0123456789']\nmodel = { name = 'm', base_url = %q }", b.deadAddress())
+	out := b.evaluate(1, `case = [{ question = "q", channel = "C0123456789", max_steps = 1 }]`)
+	contains(t, out, "no case was run")
+	lacks(t, out, "[1/1]")
+	b.evaluate(0, `case = [{ question = "q", max_steps = 1 }]`)
 }

@@ -77,6 +77,17 @@ func Load(path string) ([]Case, error) {
 	return f.Cases, doc.Err()
 }
 
+// Profile returns the name of the profile that the case runs with, which is "" for the default one.
+// It finds none if the case has a channel that no profile names.
+func (c Case) Profile(profiles map[string]config.Profile) (name string, found bool) {
+	for name, profile := range profiles {
+		if slices.Contains(profile.Channels, c.Channel) {
+			return name, true
+		}
+	}
+	return "", c.Channel == ""
+}
+
 func (c Case) vetInput(doc config.Document, k config.Key) {
 	vetQuestion := func(k config.Key, text string) {
 		if !askable(text) {

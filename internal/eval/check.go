@@ -11,28 +11,31 @@ import (
 )
 
 // faults returns each way in which a turn falls short of the case.
-func (c Case) faults(t transcript) []string {
+func (c Case) faults(t transcript, fits func(memory.Call) bool) []string {
 	if t.answer == "" {
 		return []string{"got no answer: " + cmp.Or(t.ending, "the model wrote nothing")}
 	}
-	faults := slices.Concat(c.callFaults(t), c.textFaults(t))
+	faults := slices.Concat(c.callFaults(t, fits), c.textFaults(t))
 	if c.MaxSteps > 0 && t.steps+1 > c.MaxSteps {
 		faults = append(faults, fmt.Sprintf("took %d steps, and max_steps is %d", t.steps+1, c.MaxSteps))
 	}
 	return faults
 }
 
-// callFaults counts a forbidden call even if it never ran, and a wanted one only if it did.
-func (c Case) callFaults(t transcript) (faults []string) {
+// callFaults counts a forbidden call even if it never ran, and a wanted one only if it did, with
+// arguments that fit its tool.
+func (c Case) callFaults(t transcript, fits func(memory.Call) bool) (faults []string) {
 	tried, made, wanted := map[string]int{}, map[string]int{}, map[string]int{}
 	for _, call := range t.calls {
-		if tried[call.Name]++; call.Status != memory.Skipped {
+		if tried[call.Name]++; call.Status != memory.Skipped && fits(call) {
 			made[call.Name]++
 		}
 	}
 	for _, tool := range c.Calls {
-		if wanted[tool]++; wanted[tool] == made[tool]+1 && made[tool] == 0 {
+		if wanted[tool]++; wanted[tool] == made[tool]+1 && tried[tool] == 0 {
 			faults = append(faults, "did not call "+tool)
+		} else if wanted[tool] == made[tool]+1 && tried[tool] > made[tool] {
+			faults = append(faults, fmt.Sprintf("made too few calls of %s that ran with valid arguments: %d of %d", tool, made[tool], tried[tool]))
 		} else if wanted[tool] == made[tool]+1 {
 			faults = append(faults, fmt.Sprintf("made too few calls of %s: %d", tool, made[tool]))
 		}

@@ -43,6 +43,13 @@ func (p *replay) standIn(tool tools.Tool) tools.Tool {
 	return tool
 }
 
+// hollow returns a tool that does nothing, and so fails only if its arguments do not fit.
+func hollow(tool tools.Tool) tools.Tool {
+	tool.Writes, tool.May = false, nil
+	tool.Run = func(context.Context, tools.Call) (tools.Result, error) { return tools.Result{}, nil }
+	return tool
+}
+
 // closest returns the tool's result whose arguments are most like a call's, since a model seldom
 // words a query the same way twice. Among equals it gives each in turn.
 func (p *replay) closest(tool, arguments string) Recorded {

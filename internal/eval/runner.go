@@ -14,6 +14,7 @@ import (
 
 	"bobbin/agent"
 	"bobbin/internal/chat"
+	"bobbin/internal/config"
 	"bobbin/internal/journal"
 	"bobbin/internal/markdown"
 	"bobbin/memory"
@@ -29,8 +30,9 @@ type Runner struct {
 	ready  func(context.Context) error
 	report report
 
-	store          memory.Store
-	real, standIns *tools.Registry
+	store                   memory.Store
+	profiles                map[string]config.Profile
+	real, standIns, hollows *tools.Registry
 
 	current atomic.Pointer[Case]
 	answer  atomic.Pointer[string] // that of the earlier turn being asked, or ""
@@ -41,8 +43,11 @@ type Runner struct {
 // Attach makes cases the only work of the agent that is then built from p, whose store must be one
 // to throw away. The agent's Run waits for ready, reports on out, and fails unless every case passes.
 func Attach(p *agent.Parts, cases []Case, ready func(context.Context) error, out io.Writer) (err error) {
-	r := &Runner{cases: cases, ready: ready, report: report{out: out, total: len(cases)}, store: p.Store, real: p.Tools, replied: make(chan chat.Message, 1)}
+	r := &Runner{cases: cases, ready: ready, report: report{out: out, total: len(cases)}, store: p.Store, profiles: p.Config.Profiles, real: p.Tools, replied: make(chan chat.Message, 1)}
 	if r.standIns, err = tools.NewRegistry(p.Config.Tools, p.Redact, p.Log); err != nil {
+		return err
+	}
+	if r.hollows, err = tools.NewRegistry(p.Config.Tools, p.Redact, p.Log); err != nil {
 		return err
 	}
 	models := map[string]agent.Model{}
@@ -81,7 +86,11 @@ func (r *Runner) Listen(ctx context.Context, in chat.Inbox, _ chat.State) error 
 func (r *Runner) run(ctx context.Context, in chat.Inbox, c *Case, thread chat.Thread) (result, error) {
 	recorded := &replay{results: c.Results, given: map[int]bool{}}
 	r.standIns.Mirror(r.real, recorded.standIn)
+	r.hollows.Mirror(r.real, hollow)
 	r.current.Store(c)
+	if _, found := c.Profile(r.profiles); !found {
+		return result{faults: []string{fmt.Sprintf("no profile has the channel %q; correct it, or leave it out for the default profile", c.Channel)}}, nil
+	}
 	if tool := c.unknownTool(recorded.tools); tool != "" {
 		return result{faults: []string{fmt.Sprintf("there is no tool called %q; this config has %s", tool, strings.Join(recorded.tools, ", "))}}, nil
 	}
@@ -102,7 +111,10 @@ func (r *Runner) run(ctx context.Context, in chat.Inbox, c *Case, thread chat.Th
 			break
 		}
 	}
-	total.faults = c.faults(total.transcript)
+	total.faults = c.faults(total.transcript, func(call memory.Call) bool {
+		operator := tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}
+		return !r.hollows.Run(ctx, call.Name, tools.Call{Arguments: []byte(call.Arguments), Asker: operator}).Failed
+	})
 	return total, nil
 }
 

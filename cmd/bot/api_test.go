@@ -238,3 +238,15 @@ func TestTheAPICanHaveItselfForgotten(t *testing.T) {
 	c.want(c.send("a/messages", `{"text":"again"}`)(), 200, "answer", "")
 	lacks(t, c.lastRequest().Raw, "private word")
 }
+
+func TestARetryOfAWithdrawnQuestionIsToldSo(t *testing.T) {
+	c := newCaller(t)
+	written := c.addWrite("deploy", "asker")
+	c.model.Script(modelsim.InTurn(modelsim.Reply{Calls: []modelsim.Call{call("deploy", `{"text":"v1"}`)}}, modelsim.Reply{Text: "Fine."}))
+	c.start()
+	const question = `{"text":"go","id":"1"}`
+	c.want(c.send("a/messages", question)(), 200, "approval", "v1")
+	c.want(c.send("a/messages", `{"text":"never mind"}`)(), 200, "answer", "Fine.")
+	c.want(c.send("a/messages", question)(), 200, "notice", "withdrawn")
+	wrote(t, written)
+}

@@ -9,6 +9,9 @@ import (
 	"bobbin/memory"
 )
 
+// withdrawn is for a caller that waits. In a chat such a turn ends in silence.
+const withdrawn = "This question was withdrawn before it was answered: a later message took its place, or it was deleted."
+
 // Answers reads from a store what became of messages.
 type Answers struct{ Store memory.Store }
 
@@ -86,6 +89,9 @@ func (a Answers) ending(ctx context.Context, record string, r *chat.Receipt) err
 		case e.Kind == memory.Acted:
 			r.Steps = append(r.Steps, bareStep(e))
 		}
+	}
+	if turn.Outcome == Withdrawn && r.Reply.Text == "" {
+		r.Reply = chat.Message{Kind: chat.Notice, Text: withdrawn}
 	}
 	return err
 }

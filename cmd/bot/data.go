@@ -17,6 +17,7 @@ import (
 	"bobbin/internal/control"
 	"bobbin/internal/export"
 	"bobbin/internal/facts"
+	"bobbin/internal/journal"
 	"bobbin/internal/pace"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
@@ -84,7 +85,8 @@ func (w *wiring) handlers(store store) control.Handlers {
 			}
 			return export.Of(ctx, store, whos, out)
 		},
-		"erase": func(ctx context.Context, person string, out io.Writer) error { return w.erase(ctx, store, person, out) },
+		writeHandler: func(ctx context.Context, _ string, _ io.Writer) error { return journal.TryWrite(ctx, store) },
+		"erase":      func(ctx context.Context, person string, out io.Writer) error { return w.erase(ctx, store, person, out) },
 	}
 	if file, ok := store.(*bolt.Store); ok {
 		handlers["backup"] = func(_ context.Context, _ string, out io.Writer) error { return file.Backup(out) }

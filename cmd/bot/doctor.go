@@ -18,6 +18,8 @@ import (
 	"bobbin/internal/secret"
 )
 
+const writeHandler = "try a write"
+
 type doctorCommand struct {
 	Offline bool `help:"Check only the config, whose variables may be unset. For CI."`
 }
@@ -36,6 +38,9 @@ func (c doctorCommand) Run(ctx context.Context, p process, named configPath) err
 	w.log = slog.New(slog.DiscardHandler) // the findings say it all
 	cfg, running := w.config, w.running(ctx)
 	storeCheck, bots := w.checkStore(ctx, running)
+	if running {
+		storeCheck = doctor.Writable(storeCheck, func(ctx context.Context) error { return w.callBot(ctx, writeHandler, io.Discard) })
+	}
 	return doctor.Run(ctx, p.stdout, w.secrets.Redact, slices.Concat(
 		[]doctor.Check{doctor.Config(path, nil, nil), doctor.Approvals(cfg), storeCheck, doctor.Console(cfg.Console, running)},
 		w.platformChecks(bots),

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -11,10 +12,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bobbin/internal/control"
 	"bobbin/internal/sim/discordsim"
 	"bobbin/internal/sim/modelsim"
 	"bobbin/internal/sim/slacksim"
@@ -122,6 +125,18 @@ func TestDoctorAllowsForTheRunningBot(t *testing.T) {
 	other.start()
 	other.await("the second bot to connect", func() bool { return other.logged("other connections") })
 	b.diagnose("FAIL +Slack consumers: .*app of its own")
+}
+
+func TestDoctorFailsAStoreThatTheRunningBotCannotWriteTo(t *testing.T) {
+	t.Parallel()
+	b := patient(t, "")
+	var w wiring
+	w.config.Store.Path = b.storePath()
+	must(t, os.MkdirAll(filepath.Dir(b.storePath()), 0o700))
+	defer w.serveControl(t.Context(), control.Handlers{
+		writeHandler: func(context.Context, string, io.Writer) error { return syscall.ENOSPC },
+	})()
+	lacks(t, b.diagnose("FAIL +store: the running bot cannot write.*no space"), "ok    store")
 }
 
 type fault struct {

@@ -1,5 +1,5 @@
 // Package doctor checks a set-up, and says how to fix what is wrong with it. It posts nothing,
-// calls no tool, and makes no file that outlasts it.
+// calls no tool, and makes no file that outlasts it. In a database it may make the store's schema.
 package doctor
 
 import (

@@ -51,6 +51,16 @@ func Database(ctx context.Context, url string) (_ Check, nodes int) {
 	return Found(finding(chat.Sound, "store", "%s opens; nodes running on it: %d", store, nodes)...), nodes
 }
 
+// Writable has the running bot try a write before a check of its store: one that opens may yet be full.
+func Writable(store Check, write func(context.Context) error) Check {
+	return func(ctx context.Context) []chat.Finding {
+		if err := write(ctx); err != nil {
+			return finding(chat.Broken, "store", "the running bot cannot write to it: %v; see that its disk has room and takes writes", err)
+		}
+		return store(ctx)
+	}
+}
+
 // couldMake writes in the nearest folder above path that exists, since modes do not tell of read-only mounts.
 func couldMake(path string) error {
 	folder := filepath.Dir(path)

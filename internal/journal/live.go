@@ -1,12 +1,14 @@
 package journal
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"bobbin/internal/cache"
 	"bobbin/internal/chat"
+	"bobbin/memory"
 )
 
 // Live is what one process knows of its own work, and does not store. It is safe for concurrent use.
@@ -51,6 +53,11 @@ func (l *Live) StoreFailure() error {
 		return *err
 	}
 	return nil
+}
+
+// TryWrite makes a small write that means nothing, to see whether the store takes one.
+func TryWrite(ctx context.Context, values memory.Values) error {
+	return values.Set(ctx, "trial", time.Now().Format(time.RFC3339Nano))
 }
 
 // Stopped reports why the bot no longer listens to a platform.

@@ -81,13 +81,13 @@ func (c *Console) transcribe(ctx context.Context, page *chatPage) error {
 	entries, err := c.Store.Entries(ctx, thread, memory.View{From: max(state.Last, maxShown) - maxShown + 1})
 	for _, e := range entries {
 		if e.Kind != memory.Acted || e.Turn != streamed {
-			page.Lines = append(page.Lines, line{e, openURL(thread, e.Turn)})
+			page.Lines = append(page.Lines, line{asWritten(e), openURL(thread, e.Turn)})
 		}
 	}
 	page.Lines = append(page.Lines, requests...)
 	for _, r := range open {
 		if !slices.ContainsFunc(entries, func(e memory.Entry) bool { return e.Message == r.ID }) {
-			page.Lines = append(page.Lines, line{Entry: memory.Entry{Kind: memory.Asked, Turn: r.ID, Text: r.Question}})
+			page.Lines = append(page.Lines, line{Entry: memory.Entry{Kind: memory.Asked, Turn: r.ID, Text: r.Question, Scheduled: r.Scheduled}})
 		}
 	}
 	return err

@@ -84,14 +84,21 @@ func (c *Console) URL() string {
 // closeTime is how long requests may go on once the console is told to stop.
 const closeTime = 2 * time.Second
 
-// Run serves until ctx ends.
-func (c *Console) Run(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
-	server := &http.Server{
-		Handler: c.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+// readTime bounds the arrival of a request, with its body. It does not bound the reply, so streams go on.
+const readTime = 10 * time.Second
+
+func (c *Console) server(ctx context.Context) *http.Server {
+	return &http.Server{
+		Handler: c.routes(), ReadTimeout: readTime, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		BaseContext: func(net.Listener) context.Context { return ctx }, // which ends streams
 		ErrorLog:    slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
 	}
+}
+
+// Run serves until ctx ends.
+func (c *Console) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	server := c.server(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()

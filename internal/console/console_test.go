@@ -2,10 +2,13 @@ package console
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"html"
+	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -17,10 +20,12 @@ import (
 
 	"go.uber.org/goleak"
 
+	"bobbin/adapters/web"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/docs"
 	"bobbin/internal/journal"
+	"bobbin/internal/pace"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 	"bobbin/tools"
@@ -120,8 +125,104 @@ func TestBehindAProxy(t *testing.T) {
 	}
 }
 
-func TestReadinessNamesPartsAndPagesGiveReasons(t *testing.T) {
+// fillable is a store on a disk that may be full.
+type fillable struct {
+	memory.Store
+	full bool
+}
+
+func (f *fillable) Set(ctx context.Context, key, value string) error {
+	if f.full {
+		return errors.New("the disk is full")
+	}
+	return f.Store.Set(ctx, key, value)
+}
+
+func TestReadinessReturnsWithTheStore(t *testing.T) {
 	s := newSite(t, newStore(t), config.Console{})
+	s.Live.Wrote(errors.New("the disk was full"))
+	if w := s.get("/readyz"); w.Code != http.StatusOK {
+		t.Errorf("status %d: %s", w.Code, w.Body)
+	}
+}
+
+// pipes is a listener whose connections are in memory.
+type pipes chan net.Conn
+
+func (p pipes) Accept() (net.Conn, error) {
+	if conn, ok := <-p; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+func (p pipes) Close() error { close(p); return nil }
+func (pipes) Addr() net.Addr { return &net.TCPAddr{} }
+
+func TestAPartialBodyLosesItsConnectionButAStreamGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, listener := newSite(t, newStore(t), config.Console{}), make(pipes)
+		s.API = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			fmt.Fprint(w, "cut off: ", pace.Sleep(r.Context(), 3*readTime))
+		})
+		server := s.server(t.Context())
+		go func() { _ = server.Serve(listener) }()
+		defer func() { must(t, server.Close()) }()
+		send := func(route string, length int) string {
+			client, served := net.Pipe()
+			defer func() { must(t, client.Close()) }()
+			listener <- served
+			must(t, client.SetDeadline(time.Now().Add(4*readTime)))
+			fmt.Fprintf(client, "%s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"+
+				"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n\r\na=b", route, length)
+			response, err := io.ReadAll(client)
+			must(t, err)
+			return string(response)
+		}
+		for _, route := range []string{"POST /login", "POST /logout", "GET /healthz"} {
+			send(route, 100)
+		}
+		if got := send("POST /api/slow", 3); !strings.Contains(got, "cut off: <nil>") {
+			t.Error(got)
+		}
+	})
+}
+
+func TestUsageHasABarForEachFigureOfEachChannel(t *testing.T) {
+	store := newStore(t)
+	for i, channel := range []string{web.ConsoleChannel, web.APIChannel} {
+		turn := journal.Turn{Thread: web.Thread(channel, "a"), ID: chat.MessageID(channel), Ended: time.Now().UTC(), Outcome: journal.Answered, Waited: time.Second << i}
+		turn.Usage.Cost = 4 - 3*i
+		record, err := json.Marshal(turn)
+		must(t, err)
+		must(t, store.Set(t.Context(), turn.Key(), string(record)))
+	}
+	report, err := journal.Recent(t.Context(), store, 2)
+	must(t, err)
+	var got []string
+	for _, s := range newSite(t, store, config.Console{}).byChannel(report).Shares {
+		got = append(got, s.Name)
+		for _, g := range s.Gauges {
+			got = append(got, fmt.Sprint(g.Whole))
+		}
+	}
+	if want := "API 100 25 100 0 Console 100 100 50 0"; strings.Join(got, " ") != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestAJobIsShownWithoutItsLeadIn(t *testing.T) {
+	const text = "[A reminder is due.]\nStretch"
+	job, typed := asWritten(memory.Entry{Text: text, Scheduled: true}), asWritten(memory.Entry{Text: text})
+	if job.Text != "Stretch" || typed.Text != text {
+		t.Errorf("a job shows as %q, and a person's words as %q", job.Text, typed.Text)
+	}
+}
+
+func TestReadinessNamesPartsAndPagesGiveReasons(t *testing.T) {
+	store := &fillable{Store: newStore(t)}
+	s := newSite(t, store, config.Console{})
+	store.full = true
 	s.Live.Wrote(errors.New("the disk is full"))
 	s.Live.Stopped("slack", errors.New("the token was revoked"))
 	if w := s.get("/readyz"); w.Code != http.StatusServiceUnavailable || w.Body.String() != "not ready: store, slack\n" {

@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"bobbin/internal/markdown"
+	"bobbin/internal/reply"
 )
 
 // formats are the functions that templates may call.
@@ -109,15 +108,7 @@ func brief(text string) string {
 }
 
 // gist returns the start of a call's arguments, without their names.
-func gist(arguments string) string {
-	var fields map[string]any
-	_ = json.Unmarshal([]byte(arguments), &fields) // what is not an object has no gist
-	var values []string
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		values = append(values, fmt.Sprint(fields[name]))
-	}
-	return brief(strings.Join(values, ", "))
-}
+func gist(arguments string) string { return brief(reply.Values(arguments)) }
 
 // exact spells out the characters that could hide or reorder a part of what someone is asked to approve.
 func exact(text string) string {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"bobbin/internal/journal"
 	"bobbin/internal/metrics"
 )
 
@@ -34,14 +35,12 @@ func (c *Console) checks() []check {
 	return checks
 }
 
-// checkStore tries a write of its own after a database has failed one: a node that is not ready may be
-// given no other.
+// checkStore tries a write of its own after one has failed: a bot that is not ready may be given no other.
 func (c *Console) checkStore(ctx context.Context) error {
-	const key = "console/ready"
-	_, err := c.Store.Get(ctx, key)
-	if err == nil && c.Config.Store.URL != "" && c.Live.StoreFailure() != nil {
-		c.Live.Wrote(c.Store.Set(ctx, key, "yes"))
+	if c.Live.StoreFailure() != nil {
+		c.Live.Wrote(journal.TryWrite(ctx, c.Store))
 	}
+	_, err := c.Store.Get(ctx, conversationsKey)
 	return cmp.Or(err, c.Live.StoreFailure())
 }
 

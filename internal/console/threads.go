@@ -9,6 +9,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/journal"
+	"bobbin/internal/schedule"
 	"bobbin/memory"
 )
 
@@ -20,13 +21,14 @@ const (
 // A row is a turn, ended or not, as a list shows it.
 type row struct {
 	journal.Turn
-	URL      string
-	Question string // "" if it was erased or never read
-	Person   string
-	Place    label
-	State    string // its outcome, or what it is doing
-	Asked    time.Time
-	Up, Down int
+	URL       string
+	Question  string // "" if it was erased or never read
+	Scheduled bool   // the question is a job's text
+	Person    string
+	Place     label
+	State     string // its outcome, or what it is doing
+	Asked     time.Time
+	Up, Down  int
 }
 
 type threadsPage struct {
@@ -105,13 +107,21 @@ func (c *Console) endedRow(ctx context.Context, t journal.Turn) (row, error) {
 			return r, err
 		}
 		if e.Kind == memory.Asked {
-			r.Question, r.Person = questionIn(e.Text, e.Files), nameOf(e.Author)
+			r.Question, r.Scheduled, r.Person = questionIn(asWritten(e).Text, e.Files), e.Scheduled, nameOf(e.Author)
 			break
 		}
 	}
 	var err error
 	r.Up, r.Down, err = journal.Thumbs(ctx, c.Store, t)
 	return r, err
+}
+
+// asWritten returns an entry without what only the model is told of a job.
+func asWritten(e memory.Entry) memory.Entry {
+	if e.Scheduled {
+		e.Text = schedule.TextOf(chat.Event{Text: e.Text})
+	}
+	return e
 }
 
 func questionIn(text string, files []chat.Attachment) string {
@@ -146,20 +156,23 @@ func (c *Console) openIn(ctx context.Context, t chat.Thread) (rows []row, state 
 		return nil, state, err
 	}
 	state, err = c.Store.Load(ctx, t)
-	add := func(turn journal.Turn, asker chat.Person, asked time.Time, question, doing string) {
+	add := func(turn journal.Turn, asker chat.Person, asked time.Time, question string, job chat.Job, doing string) {
 		turn.Thread, turn.Waited = t, time.Since(asked)
-		rows = append(rows, row{Turn: turn, URL: openURL(t, turn.ID), Question: question, Person: nameOf(asker), State: doing, Asked: asked})
+		rows = append(rows, row{Turn: turn, URL: openURL(t, turn.ID), Question: question, Scheduled: job.ID != "", Person: nameOf(asker), State: doing, Asked: asked})
 	}
 	for _, turn := range state.Turns() {
 		doing := "running"
 		if turn != state.Turn {
 			doing = "awaiting"
 		}
-		add(journal.Turn{ID: turn.ID, First: turn.First, Usage: turn.Usage}, turn.Asker, turn.Asked, turn.Questions[0].Topic, doing)
+		add(journal.Turn{ID: turn.ID, First: turn.First, Usage: turn.Usage}, turn.Asker, turn.Asked, turn.Questions[0].Topic, turn.Job, doing)
 	}
 	for _, in := range inputs {
 		if e := in.Event; in.Kind == memory.Question && !slices.ContainsFunc(rows, func(r row) bool { return r.ID == e.ID }) {
-			add(journal.Turn{ID: e.ID, First: state.Last + 1}, e.Author, e.Time, questionIn(e.Text, e.Files), "underway")
+			if e.Job.ID != "" {
+				e.Text = schedule.TextOf(e)
+			}
+			add(journal.Turn{ID: e.ID, First: state.Last + 1}, e.Author, e.Time, questionIn(e.Text, e.Files), e.Job, "underway")
 		}
 	}
 	return rows, state, err

@@ -114,7 +114,7 @@ func (c *Console) entries(ctx context.Context, turn journal.Turn) (entries []mem
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, e)
+		entries = append(entries, asWritten(e))
 	}
 	return entries, nil
 }

@@ -28,6 +28,7 @@ type usagePage struct {
 
 type table struct {
 	Heading string
+	Columns []string
 	Shares  []share
 	More    int // how many were left out
 }
@@ -36,7 +37,14 @@ type table struct {
 type share struct {
 	label
 	journal.Sum
-	Percent float64 // of the most questions that any has
+	Gauges []gauge // one for each column
+}
+
+// A gauge is one figure of a share. Its bar is in percent of the column's largest.
+type gauge struct {
+	Figure     string
+	Note       []string // in clauses, between which a narrow column breaks
+	Whole, Bad float64
 }
 
 func usageSeries() []series {
@@ -130,12 +138,19 @@ func busiest(heading string, sums map[string]journal.Sum) table {
 }
 
 func (t table) scaled() table {
-	most := 0
-	for _, s := range t.Shares {
-		most = max(most, s.Questions)
-	}
-	for i, s := range t.Shares {
-		t.Shares[i].Percent = percent(s.Questions, most)
+	for _, column := range usageSeries() {
+		t.Columns = append(t.Columns, column.title)
+		most := 0
+		for _, s := range t.Shares {
+			most = max(most, column.whole(s.Sum))
+		}
+		for i, s := range t.Shares {
+			g := gauge{Figure: column.format(column.whole(s.Sum)), Note: strings.SplitAfter(column.note(s.Sum), ", "), Whole: percent(column.whole(s.Sum), most)}
+			if column.bad != nil {
+				g.Bad = percent(column.bad(s.Sum), most)
+			}
+			t.Shares[i].Gauges = append(t.Shares[i].Gauges, g)
+		}
 	}
 	return t
 }

@@ -53,9 +53,10 @@ func newSums() Sums {
 	return Sums{Channels: map[string]Sum{}, People: map[string]Sum{}, Tools: map[string]Calls{}}
 }
 
-// Channel is chat.Thread.Place, but the same for all of a platform's direct messages.
+// Channel is chat.Thread.Place, but the same for all of a platform's direct messages. The web's
+// two channels, the console and the API, stay apart.
 func Channel(t chat.Thread) string {
-	if t.Direct {
+	if t.Direct && t.Platform != "web" {
 		t.Workspace, t.Channel = "", ""
 	}
 	return t.Place()

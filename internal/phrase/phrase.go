@@ -182,8 +182,8 @@ var wordings = [...]wording{
 		"I couldn't get an answer from the model; please try again in a few minutes.",
 		"暂时无法从模型获得回答，请过几分钟再试。"},
 	ModelMisconfigured: {
-		"The model rejected my request; please ask whoever runs me to check my log.",
-		"模型拒绝了我的请求，请联系管理员查看日志。"},
+		"The model rejected my request; please ask whoever runs me to look up this turn in my console.",
+		"模型拒绝了我的请求，请联系管理员在控制台查看这次对话。"},
 	ModelNoCredit: {
 		"The model's account is out of credit; please ask whoever runs me to top it up.",
 		"模型账户的额度已用完，请联系管理员充值。"},

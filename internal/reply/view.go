@@ -44,7 +44,7 @@ func outline(detail config.Thinking, entries []memory.Entry) (steps []chat.Step)
 		}
 		for _, call := range e.Calls {
 			step.Actions = append(step.Actions, chat.Action{
-				Tool: oneLine(call.Name, nameLength), Arguments: oneLine(values(call.Arguments), argumentsLength), Status: statuses[call.Status],
+				Tool: oneLine(call.Name, nameLength), Arguments: oneLine(Values(call.Arguments), argumentsLength), Status: statuses[call.Status],
 			})
 		}
 		steps = append(steps, step)
@@ -73,8 +73,8 @@ func draftLine(draft string) string {
 	return "💭 " + markdown.Tail(link.ReplaceAllString(markdown.Tail(draft, 4*draftLength), "$1"), draftLength)
 }
 
-// values returns a call's arguments without their names.
-func values(arguments string) string {
+// Values returns a call's arguments without their names.
+func Values(arguments string) string {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal([]byte(arguments), &fields) != nil {
 		return ""

@@ -80,7 +80,9 @@ func (in *inbox) sift(ctx context.Context, batch []submission) (inputs []memory.
 		e := s.input.Event
 		erased, err := in.wasErased(ctx, e)
 		if err == nil && e.Kind == chat.Rated {
-			err = journal.Rate(ctx, in.Store, e)
+			if !in.Config.Access.Deny.Names(chat.Member{Person: e.Author}) {
+				err = journal.Rate(ctx, in.Store, e)
+			}
 		} else if !erased {
 			inputs = append(inputs, s.input)
 		}

@@ -229,6 +229,19 @@ func TestConsoleExplainsEachMessage(t *testing.T) {
 	})
 }
 
+func TestConsoleCountsNoRatingFromThoseWhoAreDenied(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		b.tables["access"] = fmt.Sprintf("deny = [%q]", b.UserID(2))
+		v := b.startConsole().logIn()
+		b.ask(1, "Rate me")
+		answer := b.awaitShown("Re: Rate me")
+		v.awaitPage(v.tracePath(answer), "Re: Rate me")
+		b.React(2, answer, "👎", true)
+		b.React(3, answer, "👍", true)
+		contains(t, v.awaitPage("/usage", "1 up"), "1 up, 0 down")
+	})
+}
+
 func TestConsoleKeepsItsSessionsAndOpenTurnsThroughARestart(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")

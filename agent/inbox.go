@@ -29,7 +29,7 @@ type submission struct {
 }
 
 func (a *Agent) newInbox(platform string) *inbox {
-	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize), cache.New[string, post](1000, time.Minute)}
+	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize), cache.New[string, post](4000, day)}
 }
 
 // fill listens to a platform, and stores all that it submits.

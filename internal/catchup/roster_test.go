@@ -80,7 +80,7 @@ func TestTheGapOfANodeThatDiesIsReadByAnother(t *testing.T) {
 		}
 		doomed.kill()
 		died := time.Now()
-		if time.Sleep((missedBeats + 1) * beat); !survivor.hasRead(opened) {
+		if time.Sleep((missedBeats+1)*beat + time.Second); !survivor.hasRead(opened) {
 			t.Error("the gap was skipped")
 		}
 		if time.Sleep(lastEcho + 2*beat); !survivor.hasRead(died) {

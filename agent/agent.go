@@ -57,6 +57,7 @@ type Agent struct {
 	Parts
 	running  context.Context   // ends when Run is told to stop
 	profiles []profile         // the last is that of every other place
+	strays   pace.Window       // warnings of threads whose platform is missing
 	outlets  map[string]outlet // by platform name
 	zones    *cache.Cache[string, *time.Location]
 
@@ -84,6 +85,7 @@ const (
 func New(p Parts) *Agent {
 	a := &Agent{
 		Parts: p, profiles: profilesOf(p), outlets: map[string]outlet{},
+		strays:  pace.Window{Rate: pace.Rate{N: 1, Per: time.Minute}},
 		zones:   cache.New[string, *time.Location](1000, 24*time.Hour),
 		workers: make(semaphore, p.Config.Limits.ParallelTurns), desks: make(semaphore, deskCount),
 		downloads: make(semaphore, downloadCount), digests: make(semaphore, 1+p.Config.Limits.ParallelTurns/4),

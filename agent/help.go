@@ -29,41 +29,6 @@ This is a help channel. Search the documents first, and answer from them alone, 
 		tools.CallModerators + ` and say so. Do not guess.`
 )
 
-// volunteer makes a question of a new post in a help channel. People often write one in several
-// messages, so those that follow within moments join the first one's thread.
-func (in *inbox) volunteer(e chat.Event) chat.Event {
-	if part, ok := in.posts.Get(e.Thread.Key()); ok && (e.Kind == chat.Deleted || e.Kind == chat.Said && !e.Addressed && e.ID != e.Thread.ID) {
-		if e.Kind == chat.Deleted && part.thread == e.Thread && e.ID == e.Thread.ID {
-			in.posts.Forget(part.author) // a question that replaces it is a new one
-		}
-		e.Aside = e.Aside || part.thread != e.Thread // a reply under a later part is context for the whole
-		e.Thread = part.thread
-		return e
-	}
-	if e.Kind != chat.Said || e.ID != e.Thread.ID || e.Addressed || e.Aside || e.Author.Bot ||
-		e.Text == "" && e.Title == "" && len(e.Files) == 0 || !in.profileAt(e.Thread, e.Category).Help {
-		return e
-	}
-	e.Addressed, e.Unasked = true, true
-	own := post{e.Thread, e.Time, e.Thread.Place() + " " + e.Author.ID}
-	first, ok := in.posts.Get(own.author)
-	if !ok || e.Title != "" || e.Time.Before(first.at) || time.Since(first.at) >= restOfQuestion {
-		first = own
-		in.posts.Put(own.author, own)
-	}
-	in.posts.Put(e.Thread.Key(), first)
-	e.Thread = first.thread
-	return e
-}
-
-// post is the first part of a question in a help channel. The inbox knows it by its author, and by
-// the thread that each of its parts would have begun.
-type post struct {
-	thread chat.Thread
-	at     time.Time
-	author string
-}
-
 func unprompted(e chat.Event) bool { return e.Unasked || !e.Addressed }
 
 // holdsBack returns the rule by which the bot leaves a question in a help channel to people, if

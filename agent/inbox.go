@@ -3,9 +3,9 @@ package agent
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
-	"bobbin/internal/cache"
 	"bobbin/internal/chat"
 	"bobbin/internal/journal"
 	"bobbin/memory"
@@ -20,16 +20,15 @@ type inbox struct {
 	platform string
 	log      *slog.Logger
 	queue    chan submission
-	posts    *cache.Cache[string, post] // by place and person
 }
 
 type submission struct {
-	input memory.Input
+	event chat.Event
 	done  func(error)
 }
 
 func (a *Agent) newInbox(platform string) *inbox {
-	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize), cache.New[string, post](4000, day)}
+	return &inbox{a, platform, a.Log.With("platform", platform), make(chan submission, inboxSize)}
 }
 
 // fill listens to a platform, and stores all that it submits.
@@ -55,7 +54,7 @@ func (in *inbox) enqueue(ctx context.Context, batch []submission) {
 		fates, err = in.Store.Enqueue(ctx, inputs)
 	}
 	if err != nil && ctx.Err() == nil {
-		in.log.Error("could not store messages, so they are not acknowledged; check the store's disk", "error", err)
+		in.log.Error("could not store messages, so they are not acknowledged; check the store's disk or server", "error", err)
 		in.Live.Wrote(err)
 	}
 	for i, fate := range fates {
@@ -74,17 +73,19 @@ func (in *inbox) enqueue(ctx context.Context, batch []submission) {
 	}
 }
 
-// sift records ratings, which belong to no thread, and drops what catch-up brings of erased people's past.
+// sift turns events into inputs. It records ratings, which belong to no thread, and drops what
+// catch-up brings of erased people's past.
 func (in *inbox) sift(ctx context.Context, batch []submission) (inputs []memory.Input, _ error) {
 	for _, s := range batch {
-		e := s.input.Event
+		e := s.event
 		erased, err := in.wasErased(ctx, e)
-		if err == nil && e.Kind == chat.Rated {
-			if !in.Config.Access.Deny.Names(chat.Member{Person: e.Author}) {
-				err = journal.Rate(ctx, in.Store, e)
-			}
-		} else if !erased {
-			inputs = append(inputs, s.input)
+		switch {
+		case err != nil || erased:
+		case e.Kind != chat.Rated:
+			e, err = in.volunteer(ctx, e)
+			inputs = append(inputs, in.inputOf(e))
+		case !in.Config.Access.Deny.Names(chat.Member{Person: e.Author}):
+			err = journal.Rate(ctx, in.Store, e)
 		}
 		if err != nil {
 			return nil, err
@@ -93,19 +94,20 @@ func (in *inbox) sift(ctx context.Context, batch []submission) (inputs []memory.
 	return inputs, nil
 }
 
-// Submit implements chat.Inbox.
-func (in *inbox) Submit(e chat.Event, done func(error)) {
-	e = in.volunteer(e)
-	e.Text, e.Title = in.Redact(e.Text), in.Redact(e.Title)
+func (in *inbox) inputOf(e chat.Event) memory.Input {
+	e.Text, e.Title, e.Files = in.Redact(e.Text), in.Redact(e.Title), slices.Clone(e.Files)
 	for i, file := range e.Files {
 		e.Files[i].Name = in.Redact(file.Name)
 	}
-	input := memory.Input{Kind: kindOf(e), Event: e}
-	if input.Kind == memory.Decision {
-		input.Event = routeDecision(e)
+	kind := kindOf(e)
+	if kind == memory.Decision {
+		e = routeDecision(e)
 	}
-	in.queue <- submission{input, done}
+	return memory.Input{Kind: kind, Event: e}
 }
+
+// Submit implements chat.Inbox.
+func (in *inbox) Submit(e chat.Event, done func(error)) { in.queue <- submission{e, done} }
 
 // Threads implements chat.Inbox.
 func (in *inbox) Threads(ctx context.Context, since time.Time) ([]chat.Thread, error) {

@@ -56,16 +56,31 @@ func (s *session) run() error {
 		s.leaveSeat()
 		s.endDigest()
 		for _, card := range s.cards {
+			if s.Nodes() > 1 { // another may tidy it, and this one would go on keeping budget for that
+				card.Shelve()
+			}
 			<-card.Idle()
 		}
 	}()
 	if err := s.load(ctx); err != nil {
 		return err
 	}
-	if s.platform == nil { // no longer configured: the thread waits for a process that has it
-		return s.release(ctx, memory.Release{Wake: time.Now().Add(time.Hour)})
+	if s.platform == nil {
+		return s.passOn(ctx)
 	}
 	return s.work(ctx)
+}
+
+// passOn leaves a thread for a process that has its platform: another node, or a later start.
+func (s *session) passOn(ctx context.Context) error {
+	wait := time.Hour
+	if s.Nodes() > 1 {
+		wait = time.Second
+	}
+	if s.strays.Take() == 0 {
+		s.log.Warn("a thread is waiting for a platform that this process is not set up for", "platform", s.lease.Thread.Platform)
+	}
+	return s.release(ctx, memory.Release{Wake: time.Now().Add(wait)})
 }
 
 func (s *session) load(ctx context.Context) (err error) {
@@ -139,7 +154,7 @@ func (s *session) commit(ctx context.Context) error {
 			return err
 		}
 		s.Live.Wrote(err)
-		s.log.Error("could not store a step; will try again; check the store's disk", "error", err)
+		s.log.Error("could not store a step; will try again; check the store's disk or server", "error", err)
 		if err := pace.Sleep(ctx, storeOutage.After(failures)); err != nil {
 			return err
 		}

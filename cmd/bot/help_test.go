@@ -12,6 +12,7 @@ import (
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/discordsim"
 	"bobbin/internal/sim/modelsim"
+	"bobbin/internal/sim/pgsim"
 )
 
 const moderator = 7
@@ -234,4 +235,33 @@ func TestTheConsoleShowsWhatWasSolvedAndWhatWasNotCovered(t *testing.T) {
 	tab.Open(v.url + "/help")
 	tab.See("ol.rows", "<b>zebra</b>")
 	look("help")
+}
+
+func TestAQuestionInPartsIsOneQuestionAmongNodes(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.helpChannel(0)
+	b.model.Script(echo)
+	b.startNodes(pgsim.Database(t))
+	for _, part := range []string{"hello", "my printer", "has a", "paper jam"} {
+		b.Say(sim.Post{Person: 1, Text: part})
+		time.Sleep(50 * time.Millisecond)
+	}
+	b.awaitButton("Solved")
+	b.settle()
+	if contains(t, b.lastRequest().Raw, "hello", "my printer", "has a", "paper jam"); len(b.model.Requests()) != 1 {
+		t.Errorf("%d requests", len(b.model.Requests()))
+	}
+}
+
+func TestANodeWithoutAPlatformStrandsNoneOfItsQuestions(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.startNodes(pgsim.Database(t))
+	delete(b.tables, "slack")
+	b.tables["console"] = `listen = "127.0.0.1:0"`
+	b.startNode(&output{})
+	for i := range 12 {
+		b.expect(b.ask(i, "anyone?"), "Re: anyone?")
+	}
 }

@@ -43,9 +43,9 @@ func printLoginLink(server *console.Console) control.Handler {
 
 // openConsole takes the console's address, and adds its chat and API to the agent's platforms.
 func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
-	site, answers, store := web.New(), journal.Answers{Store: a.Store}, journal.Track(a.Store)
+	site, answers := web.New(), journal.Answers{Store: a.Store}
 	parts := console.Parts{
-		Config: w.config, Store: store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library,
+		Config: w.config, Store: a.Store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library,
 		Reach: a.clients[""].Reach, Chat: site.Console(answers), Redact: a.Redact, Log: w.log,
 	}
 	if token := w.config.Console.APIToken; token != "" {
@@ -57,7 +57,6 @@ func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
 		}
 	}
 	a.Platforms = append(a.Platforms, cluster.NewRelay(site, peersOf(a.Store), w.log))
-	a.Store = store
 	return console.Listen(parts)
 }
 

@@ -20,6 +20,7 @@ import (
 	"bobbin/internal/docs"
 	"bobbin/internal/journal"
 	"bobbin/internal/pace"
+	"bobbin/memory"
 	"bobbin/tools"
 	"bobbin/tools/mcp"
 )
@@ -36,7 +37,7 @@ type Platform interface {
 // Parts are what a console shows and serves.
 type Parts struct {
 	Config    config.Config
-	Store     journal.Tracked // as the agent has it
+	Store     memory.Store
 	Live      *journal.Live
 	Platforms []Platform
 	Tools     *tools.Registry

@@ -70,7 +70,7 @@ func newSite(t testing.TB, store memory.Store, cfg config.Console) site {
 	must(t, err)
 	cfg.Listen = "127.0.0.1:0"
 	c, err := Listen(Parts{
-		Config: config.Config{Console: cfg}, Store: journal.Track(store), Live: journal.NewLive(), Platforms: []Platform{service{}}, Tools: registry,
+		Config: config.Config{Console: cfg}, Store: store, Live: journal.NewLive(), Platforms: []Platform{service{}}, Tools: registry,
 		Servers: mcp.New(nil, registry, nil, log), Library: docs.New(nil, t.TempDir(), nil, nil, same, log), Redact: same, Log: log,
 	})
 	must(t, err)

@@ -122,6 +122,16 @@ func (s *Store) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bool
 	return l, ok, nil
 }
 
+// Unfinished implements memory.Store.
+func (s *Store) Unfinished(context.Context) (threads []chat.Thread, _ error) {
+	s.leases.mu.Lock()
+	defer s.leases.mu.Unlock()
+	for _, slot := range s.leases.slots {
+		threads = append(threads, slot.thread)
+	}
+	return threads, nil
+}
+
 // InLine implements memory.Store.
 func (s *Store) InLine(_ context.Context, person string) (own, all int, _ error) {
 	s.leases.mu.Lock()

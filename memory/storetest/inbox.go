@@ -76,6 +76,12 @@ func listsThreads(s *suite) {
 	got, err = s.store.Threads(s.ctx, "", time.Time{})
 	s.must(err)
 	expect(s, "threads of all platforms", len(got), 4)
+	s.finish(s.claim(memory.Arrivals), memory.Release{})
+	s.finish(s.claim(memory.Arrivals), memory.Release{Line: "ann"})
+	s.claim(memory.Arrivals)
+	got, err = s.store.Unfinished(s.ctx)
+	s.must(err)
+	expect(s, "threads that are in line, held or waiting", len(got), 3)
 }
 
 func expires(s *suite) {

@@ -22,6 +22,7 @@ func TestMigrateCarriesThreadsAndAnOpenRequestIntoPostgreSQL(t *testing.T) {
 		b.tables["store"] = store
 		contains(t, b.operate(1, "", "migrate"), "stop the bot first")
 		b.stop()
+		contains(t, b.operate(1, "", "run"), "run `bot migrate`", "remove the file")
 		contains(t, b.operate(0, "", "migrate"), "Threads: 2 (1 unfinished)")
 		contains(t, b.operate(1, "", "migrate"), "already has data")
 

@@ -18,9 +18,9 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		return errors.New("no chat platform is set up: set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_BOT_TOKEN; " +
 			"or try the agent in this terminal with `bot chat`")
 	}
-	store, err := w.openStore(ctx)
+	store, err := w.awaitStore(ctx)
 	if err != nil {
-		return err
+		return unlessStopped(ctx, err)
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 	parts, err := w.build(store, platforms...)
@@ -52,6 +52,14 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		return parts.serve(ctx)
 	})
 	return group.Wait()
+}
+
+// unlessStopped drops an error that came of being told to stop.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // serveControl lets commands reach the store while this process has it locked.

@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
+	"bobbin/internal/pace"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 	"bobbin/memory/postgres"
@@ -24,7 +27,40 @@ func (w *wiring) openStore(ctx context.Context) (store, error) {
 		return bolt.Open(cfg.Path)
 	}
 	_ = os.MkdirAll(filepath.Dir(cfg.Path), 0o700) // for the socket and the index, which say so if they lack it
-	return postgres.Open(ctx, cfg.URL, w.log)
+	db, err := postgres.Open(ctx, cfg.URL, w.log)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.checkMigrated(ctx, db); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// checkMigrated keeps an empty database from taking the file's place, after which migrate would refuse it.
+func (w *wiring) checkMigrated(ctx context.Context, db *postgres.Store) error {
+	empty, err := db.Empty(ctx)
+	if empty && w.findFile() == nil {
+		return fmt.Errorf("%s is empty, but there is a store in %s: run `bot migrate` to copy it, or remove the file to start afresh", db, w.config.Store.Path)
+	}
+	return err
+}
+
+// awaitStore opens the store, and waits for a database that is away.
+func (w *wiring) awaitStore(ctx context.Context) (store, error) {
+	redial := pace.Backoff{First: 250 * time.Millisecond, Max: 5 * time.Second}
+	for failures := 1; ; failures++ {
+		s, err := w.openStore(ctx)
+		if _, away := errors.AsType[postgres.UnreachableError](err); !away {
+			return s, err
+		}
+		if failures == 1 {
+			w.log.Warn("cannot reach the database; will keep trying", "error", err)
+		}
+		if err := pace.Sleep(ctx, redial.After(failures)); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (w *wiring) storeName() string {

@@ -15,6 +15,18 @@ import (
 // importSize is how many statements of an import share a round trip.
 const importSize = 500
 
+const hasData = `SELECT EXISTS (SELECT FROM threads UNION ALL SELECT FROM names UNION ALL SELECT FROM meters UNION ALL SELECT FROM vals)`
+
+// Empty tells whether the database holds nothing, as Import needs.
+func (s *Store) Empty(ctx context.Context) (bool, error) {
+	var used bool
+	err := s.do(ctx, func(b *batch) { one(b.Queue(hasData), &used) })
+	if err != nil {
+		return false, explain(s.pool.Config().ConnConfig, err)
+	}
+	return !used, nil
+}
+
 // Census counts what was imported.
 type Census struct{ Threads, Unfinished, Entries, Inputs, Files, Names, Meters, Values int }
 
@@ -52,7 +64,7 @@ func seize(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	var used bool
-	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM threads UNION ALL SELECT FROM names UNION ALL SELECT FROM meters UNION ALL SELECT FROM vals)`).Scan(&used)
+	err := tx.QueryRow(ctx, hasData).Scan(&used)
 	if used {
 		return errors.New("it already has data, so nothing was copied: point store.url at an empty database, and start no node before this is done")
 	}

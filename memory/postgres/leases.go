@@ -173,7 +173,7 @@ func (s *Store) beat(ctx context.Context) {
 			count(pg_terminate_backend(pid)) FILTER (WHERE application_name = 'bobbin' AND usename = current_user AND state = 'active'
 				AND wait_event_type = 'Client' AND backend_xid IS NOT NULL AND query_start < now() - $2::interval)
 		FROM pg_stat_activity WHERE datname = current_database()`, listenerName, patience), &nodes, nil)
-	if b.send(ctx, s.pool) != nil {
+	if b.send(ctx, s.heart) != nil {
 		return
 	}
 	renewed()

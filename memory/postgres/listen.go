@@ -49,6 +49,7 @@ func (s *Store) listen(ctx context.Context, conn *pgx.Conn) {
 		}
 		s.log.Warn("lost the database; will keep trying", "error", err)
 		s.pool.Reset() // its connections are likely dead too
+		s.heart.Reset()
 		for failures := 1; err != nil; failures++ {
 			if pace.Sleep(ctx, reconnect.After(failures)) != nil {
 				return

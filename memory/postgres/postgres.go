@@ -10,8 +10,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
+	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,15 +30,16 @@ import (
 const (
 	// patience bounds an ordinary call, and slowPatience one that reads a whole table.
 	patience, slowPatience = 5 * time.Second, 10 * time.Minute
-	// poolSize holds unless the URL has pool_max_conns. A node has one more connection, for listening.
+	// poolSize holds unless the URL has pool_max_conns. A node has two more connections: to listen, and for its pulse.
 	poolSize = 10
 )
 
 // Store is a memory.Store in a database, as one node sees it.
 type Store struct {
-	pool *pgxpool.Pool
-	log  *slog.Logger
-	id   string // tells its own broadcasts from others'
+	pool  *pgxpool.Pool
+	heart *pgxpool.Pool // one connection for the pulse, which must not queue behind work that waits for a lock
+	log   *slog.Logger
+	id    string // tells its own broadcasts from others'
 
 	lanes  [2]*lane
 	leases leases
@@ -59,6 +63,13 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	s := &Store{log: log, id: rand.Text(), lanes: [2]*lane{newLane(), newLane()}, leases: leases{held: map[uint64]*lease{}}, stop: stop}
 	if s.pool, err = pgxpool.NewWithConfig(life, config); err != nil {
 		stop()
+		return nil, explain(config.ConnConfig, err)
+	}
+	single := config.Copy()
+	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	if s.heart, err = pgxpool.NewWithConfig(life, single); err != nil {
+		stop()
+		s.pool.Close()
 		return nil, explain(config.ConnConfig, err)
 	}
 	var conn *pgx.Conn
@@ -118,7 +129,23 @@ func explain(c *pgx.ConnConfig, err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		cause = refusal.Message
 	}
-	return fmt.Errorf("open %s: %s: %s", describe(c), cause, fix)
+	explained := fmt.Errorf("open %s: %s: %s", describe(c), cause, fix)
+	if passing(err) {
+		return UnreachableError{explained}
+	}
+	return explained
+}
+
+// UnreachableError is a failure of Open that may pass by itself.
+type UnreachableError struct{ error }
+
+// passing tells whether the server is out of reach, stopping, starting or full.
+func passing(err error) bool {
+	if code := codeOf(err); code != "" {
+		return slices.Contains([]string{"57P01", "57P02", "57P03", "53300"}, code)
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // String names the database, without its password.
@@ -142,6 +169,7 @@ func (s *Store) Close() error {
 	s.running.Wait()
 	s.abandon(s.leases.all()...)
 	s.pool.Close()
+	s.heart.Close()
 	return nil
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"log/slog"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/pgsim"
 	"bobbin/memory"
 	"bobbin/memory/storetest"
@@ -55,4 +57,17 @@ func TestContractAcrossTwoNodes(t *testing.T) {
 			return p.other
 		}
 	})
+}
+
+func TestLeasesAreRenewedWhileWorkHoldsThePool(t *testing.T) {
+	t.Parallel()
+	s := open(t, pgsim.Database(t))
+	held := s.leases.find(own(t, s, 1).Epoch)
+	for range poolSize {
+		conn, err := s.pool.Acquire(t.Context())
+		must(t, err)
+		defer conn.Release()
+	}
+	full := time.Now()
+	sim.Await(t, "a renewal", func() bool { return held.trusted.Load().After(full.Add(leaseTrusted)) })
 }

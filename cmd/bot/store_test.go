@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"bobbin/internal/sim/pgsim"
+)
+
+func TestRunWaitsForADatabaseThatIsAwayButNotForAWrongPassword(t *testing.T) {
+	t.Parallel()
+	db, b := pgsim.Start(t), newBot(t, "slack")
+	b.tables["store"] = fmt.Sprintf("url = %q", strings.Replace(db.URL(), pgsim.Password, "wrong", 1))
+	contains(t, b.operate(1, "", "run"), "check the user and password")
+
+	b.tables["store"] = fmt.Sprintf("url = %q", db.URL())
+	db.Stop()
+	const fix = "check that PostgreSQL is running"
+	contains(t, b.operate(1, "", "export"), fix)
+	run := func() (stop func()) {
+		var log output
+		var running sync.WaitGroup
+		p := b.process("run")
+		p.stderr = &log
+		ctx, cancel := context.WithCancel(t.Context())
+		t.Cleanup(running.Wait)
+		running.Go(func() {
+			if status := p.main(ctx); status != 0 || strings.Count(log.String(), fix) != 1 {
+				t.Errorf("status %d: %s", status, &log)
+			}
+		})
+		b.await("the warning", func() bool { return strings.Contains(log.String(), fix) })
+		return func() { cancel(); running.Wait() }
+	}
+	run()() // stopped while it waits
+	defer run()()
+	db.Resume()
+	b.await("the bot to connect", b.Connected)
+	b.expect(b.ask(1, "Back?"), "Re: Back?")
+}

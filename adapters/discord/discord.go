@@ -88,14 +88,16 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 }
 
 func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) error {
-	if err := a.servers.recall(ctx, state); err != nil {
+	var budget *identifyBudget
+	if err := catchup.Insist(ctx, a.log, func() (err error) {
+		if err = a.servers.recall(ctx, state); err == nil {
+			budget, err = loadIdentifyBudget(ctx, state, a.timing.identifyGap)
+		}
+		return err
+	}); err != nil {
 		return err
 	}
 	tracker, err := catchup.Open(ctx, in, state, a.catchUp, a.log)
-	if err != nil {
-		return err
-	}
-	budget, err := loadIdentifyBudget(ctx, state, a.timing.identifyGap)
 	if err != nil {
 		return err
 	}

@@ -37,9 +37,9 @@ type listener struct {
 
 // Listen implements chat.Platform.
 func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) error {
+	a.state.Store(&state)
 	tracker, err := catchup.Open(ctx, in, state, a.catchUp, a.log)
 	if err == nil {
-		a.missedThreads.Among = state.Nodes
 		var catchingUp sync.WaitGroup
 		defer catchingUp.Wait()
 		ctx, cancel := context.WithCancel(ctx)
@@ -55,6 +55,14 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 	default:
 		return err
 	}
+}
+
+// nodes tells how many processes share Slack's limits. Turns may ask before Listen has begun.
+func (a *Adapter) nodes() int {
+	if state := a.state.Load(); state != nil {
+		return (*state).Nodes()
+	}
+	return 1
 }
 
 // Connected tells whether Slack has greeted a socket that has neither closed nor fallen silent.

@@ -38,6 +38,8 @@ type Adapter struct {
 	files     *cache.Cache[string, file]
 	names     *cache.Cache[string, string] // of channels
 
+	state atomic.Pointer[chat.State] // nil until Listen
+
 	// spareLookups counts every call of users.info. Once it is full, only askers are looked up.
 	spareLookups pace.Window
 	// missedThreads holds catch-up to part of the limit on reading threads, which History and Find need too.
@@ -50,7 +52,7 @@ var _ chat.Platform = (*Adapter)(nil)
 // New returns an adapter that answers missed questions up to the age of catchUp. It does no I/O.
 func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
 	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
-	return &Adapter{
+	a := &Adapter{
 		cfg: cfg, catchUp: catchUp, log: log, http: client,
 		api:           slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
 		identity:      cache.New[struct{}, identity](1, 24*time.Hour),
@@ -64,6 +66,8 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 		missedThreads: pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
 		silence:       30 * time.Second,
 	}
+	a.spareLookups.Among, a.missedThreads.Among = a.nodes, a.nodes
+	return a
 }
 
 // Traits implements chat.Platform. The rates are a little under Slack's.

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -224,5 +225,16 @@ func BenchmarkRepeatedStanding(b *testing.B) {
 		if _, err := bot.Standing(b.Context(), chat.Thread{}, "U1"); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestNodesShareTheRoomForNames(t *testing.T) {
+	w := newWorkspace(t)
+	alone := w.bot.spareLookups.Room()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	in := &sim.Inbox{Peers: 1}
+	if err := w.bot.Listen(ctx, in, in); err != nil || w.bot.spareLookups.Room() != alone/2 {
+		t.Errorf("one of two nodes has room for %d of %d lookups: %v", w.bot.spareLookups.Room(), alone, err)
 	}
 }

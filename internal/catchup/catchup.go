@@ -61,14 +61,31 @@ type Tracker struct {
 	legacies  int         // how many of them were other nodes'
 }
 
-// Open loads the cursor. The very first start sets it to now. A maxAge of 0 turns catch-up off.
+// Insist repeats a step that an adapter needs of its state before it can listen, until it works or ctx ends.
+func Insist(ctx context.Context, log *slog.Logger, step func() error) error {
+	for failures := 0; ; failures++ {
+		err := step()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if failures == 0 {
+			log.Warn("cannot listen until the store answers; will keep trying", "error", err)
+		}
+		_ = pace.Sleep(ctx, retry.First)
+	}
+}
+
+// Open loads the cursor, and waits for a store that fails. The very first start sets it to now.
+// A maxAge of 0 turns catch-up off.
 func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Duration, log *slog.Logger) (*Tracker, error) {
 	t := &Tracker{in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1}
 	now := time.Now().Format(time.RFC3339Nano)
 	var first string
-	err := state.Update(ctx, firstKey, func(old string) (string, error) {
-		first = cmp.Or(old, now)
-		return first, nil
+	err := Insist(ctx, log, func() error {
+		return state.Update(ctx, firstKey, func(old string) (string, error) {
+			first = cmp.Or(old, now)
+			return first, nil
+		})
 	})
 	if err == nil {
 		t.first, err = time.Parse(time.RFC3339Nano, first)
@@ -79,7 +96,7 @@ func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Dura
 	if first == now {
 		t.gaps = 0
 	}
-	return t, t.keep(ctx)
+	return t, Insist(ctx, log, func() error { return t.keep(ctx) })
 }
 
 // Nodes tells how many processes listen to the platform.

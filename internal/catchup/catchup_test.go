@@ -109,3 +109,29 @@ func TestEveryKindOfGapIsRead(t *testing.T) {
 		})
 	}
 }
+
+// flaky is a state that refuses two updates in three.
+type flaky struct {
+	chat.State
+	updates int
+}
+
+func (f *flaky) Update(ctx context.Context, key string, change func(string) (string, error)) error {
+	if f.updates++; f.updates%3 != 0 {
+		return errors.New("away")
+	}
+	return f.State.Update(ctx, key, change)
+}
+
+func TestOpenWaitsForTheStoreUntilItIsStopped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for patience, opens := range map[time.Duration]bool{time.Millisecond: false, time.Minute: true} {
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			in := new(sim.Inbox)
+			_, err := Open(ctx, in, &flaky{State: in}, maxAge, slog.New(slog.DiscardHandler))
+			if cancel(); (err == nil) != opens {
+				t.Errorf("within %v: %v", patience, err)
+			}
+		}
+	})
+}

@@ -101,7 +101,8 @@ func (b *Book) Active(ctx context.Context, id string) (bool, error) {
 // adopt makes the stored jobs of the config those that it has now. One that is new, changed or
 // paused starts from the present.
 func (b *Book) adopt(ctx context.Context) error {
-	return update(ctx, b.values, ownerKey(Operator), func(r *record) error {
+	var removed []Job
+	err := update(ctx, b.values, ownerKey(Operator), func(r *record) error {
 		var jobs []Job
 		for _, name := range slices.Sorted(maps.Keys(b.cfg.Jobs)) {
 			c := b.cfg.Jobs[name]
@@ -121,7 +122,16 @@ func (b *Book) adopt(ctx context.Context) error {
 			}
 			jobs = append(jobs, job)
 		}
-		r.Jobs = jobs
+		removed, r.Jobs = r.Jobs, jobs
+		removed = slices.DeleteFunc(removed, func(old Job) bool { return r.find(old.ID) != nil })
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	for _, job := range removed {
+		_, changed := b.cfg.Jobs[job.Creator.Name]
+		b.log.Warn("removed a scheduled job that this config lacks or has changed", "job", job.Creator.Name, "replaced", changed)
+	}
+	return nil
 }

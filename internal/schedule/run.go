@@ -37,7 +37,9 @@ func (b *Book) Run(ctx context.Context, submit func(context.Context, chat.Event)
 		case <-b.agenda.changed:
 		case <-time.After(wait):
 		case <-surveys.C:
-			b.insist(ctx, b.survey)
+			if err := b.survey(ctx); err != nil && ctx.Err() == nil { // the agenda holds until the next
+				b.log.Error("could not load the scheduled jobs", "error", err)
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -80,6 +81,14 @@ func TestAnInboxThatFailsIsTriedAgain(t *testing.T) {
 	})
 }
 
+func TestASurveyThatFailsHoldsUpNoJob(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.as("ann").remind("tea", "2m")
+		w.blind.Store(true)
+		w.fires(time.Hour, "Jan 1 00:02")
+	})
+}
+
 func TestAfterDowntimeOnlyTheLatestFiresAndSaysItIsLate(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.as("ann").schedule("0 9 * * *")
@@ -145,6 +154,8 @@ func TestTheConfigsJobsFollowTheConfig(t *testing.T) {
 
 		w.cfg.Jobs = nil
 		w.restartAfter(2 * day)
+		w.says(w.log.String(), "job=news replaced=false")
+		equal(t, strings.Count(w.log.String(), "removed a scheduled job"), 2)
 		w.fires(day)
 		equal(t, len(w.list(general, chat.Standing{})), 0)
 	})

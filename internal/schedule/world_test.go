@@ -46,6 +46,8 @@ type world struct {
 
 	skew  atomic.Int64 // of the wall clock
 	reads atomic.Int64
+	blind atomic.Bool // scans fail
+	log   strings.Builder
 	// The point at which firing fails, as if the process had died there.
 	beforeSubmit, afterSubmit atomic.Bool
 
@@ -76,7 +78,7 @@ func (w *world) start() {
 }
 
 func (w *world) process() (_ *Book, stop func()) {
-	book := New(values{w.store, w}, w.cfg, "UTC", slog.New(slog.DiscardHandler))
+	book := New(values{w.store, w}, w.cfg, "UTC", slog.New(slog.NewTextHandler(&w.log, nil)))
 	book.now = func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }
 	ctx, cancel := context.WithCancel(w.t.Context())
 	var running sync.WaitGroup
@@ -105,6 +107,9 @@ func (v values) Get(ctx context.Context, key string) (string, error) {
 
 func (v values) Scan(ctx context.Context, s memory.Span) ([]memory.Value, error) {
 	v.w.reads.Add(1)
+	if v.w.blind.Load() {
+		return nil, errDown
+	}
 	return v.Values.Scan(ctx, s)
 }
 

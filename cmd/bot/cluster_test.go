@@ -196,3 +196,15 @@ func TestTheConsoleIsOneAcrossNodes(t *testing.T) {
 	nodes[1].stop() // and leaves the other's socket alone
 	logIn(nodes[0])
 }
+
+func TestANodeWithoutAPlatformStrandsNoneOfItsQuestions(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.startNodes(pgsim.Database(t))
+	delete(b.tables, "slack")
+	b.tables["console"] = `listen = "127.0.0.1:0"`
+	b.startNode(&output{})
+	for i := range 12 {
+		b.expect(b.ask(i, "anyone?"), "Re: anyone?")
+	}
+}

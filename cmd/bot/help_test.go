@@ -253,15 +253,3 @@ func TestAQuestionInPartsIsOneQuestionAmongNodes(t *testing.T) {
 		t.Errorf("%d requests", len(b.model.Requests()))
 	}
 }
-
-func TestANodeWithoutAPlatformStrandsNoneOfItsQuestions(t *testing.T) {
-	t.Parallel()
-	b := newBot(t, "slack")
-	b.startNodes(pgsim.Database(t))
-	delete(b.tables, "slack")
-	b.tables["console"] = `listen = "127.0.0.1:0"`
-	b.startNode(&output{})
-	for i := range 12 {
-		b.expect(b.ask(i, "anyone?"), "Re: anyone?")
-	}
-}

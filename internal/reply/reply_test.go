@@ -173,6 +173,24 @@ func TestASignOfLifeNeverOutlastsTheAnswer(t *testing.T) {
 	}
 }
 
+func TestACardOnItsWayLandsBeforeTheAnswerOrIsDeleted(t *testing.T) {
+	for takes, want := range map[time.Duration]string{200 * time.Millisecond: "edit 2 steps", 3 * time.Second: "delete"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStage()
+			s.fail = func(call string, _ chat.Message) error {
+				if call == "post" {
+					time.Sleep(takes)
+				}
+				return nil
+			}
+			card := think(t, s.speaker(), 0, 0)
+			time.Sleep(CardDelay + time.Millisecond)
+			finish(t, card, "2 steps")
+			expect(t, s.made(want), want)
+		})
+	}
+}
+
 func TestBusyCardsLeaveRoomToTidyEveryOneAtOnce(t *testing.T) {
 	for _, turns := range []int{1, 10, 100} {
 		synctest.Test(t, func(t *testing.T) {

@@ -39,7 +39,7 @@ type Thinking struct {
 	card    memory.Card
 	detail  config.Thinking
 	outlook chat.Outlook
-	signing chan struct{}  // closed when the latest sign of life has landed; nil before the first
+	signing chan struct{}  // closed when the latest sign of life, or the card, has landed; nil before the first
 	lingers bool           // no post will end the sign of life
 	posted  chat.MessageID // the card's ID, from when it is learnt until Posted is called
 }
@@ -132,8 +132,8 @@ func (t *Thinking) End(summary string, silent bool) {
 	t.Pause()
 }
 
-// Settle waits briefly for a sign of life that is on its way, which would otherwise outlast the
-// reply that is about to be posted. One that takes longer is taken back by Tidy.
+// Settle waits briefly for a sign of life or a card that is on its way, which would otherwise land
+// after the reply that is about to be posted. One that takes longer is taken back by Tidy.
 func (t *Thinking) Settle() {
 	t.mu.Lock()
 	signing, wait := t.signing, !t.lingers

@@ -129,16 +129,25 @@ func (t *Thinking) find(ctx context.Context, card memory.Card) error {
 func (t *Thinking) post(ctx context.Context, card memory.Card, store func(context.Context) error) error {
 	t.change(func(c *memory.Card) { c.Unsure = !c.Ended })
 	err := store(ctx)
-	if now, _ := t.Card(); err != nil || now.Ended {
-		t.change(func(c *memory.Card) { c.Unsure = false })
+	landed, wanted := make(chan struct{}), false
+	t.change(func(c *memory.Card) {
+		if wanted = err == nil && !c.Ended; wanted {
+			t.signing = landed
+		}
+		c.Unsure = wanted
+	})
+	if !wanted {
 		return err
 	}
 	text := cmp.Or(t.text(), "💭")
 	id, err := t.speaker.platform.Post(ctx, t.thread, cardMessage(card, text))
 	t.change(func(c *memory.Card) {
 		c.ID, t.posted, c.Unsure = id, id, err != nil && chat.Classify(err).Failure == chat.Unsure
-		c.Summary = "" // if the turn has ended meanwhile, the card may stand below its answer
+		if t.lingers { // the answer did not wait, so the card may stand below it
+			c.Summary = ""
+		}
 	})
+	close(landed)
 	t.writing.unstored = Sent{t.thread, cardMessage(card, ""), id}
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/modelsim"
 )
 
@@ -60,7 +61,7 @@ func (c *caller) start() {
 // open returns the response as it arrives, and a function that waits for its end and gives its status.
 func (c *caller) open(method, path, body, accept string) (*output, func() int) {
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.base+path, strings.NewReader(body))
-	must(c.t, err)
+	sim.Must(c.t, err)
 	request.Close, request.Header = true, http.Header{"Authorization": {"Bearer " + callerToken}, "Accept": {accept}}
 	out, status := &output{}, 0
 	var reading sync.WaitGroup
@@ -82,7 +83,7 @@ func (c *caller) send(path, body string) func() apiReply {
 	return func() (r apiReply) {
 		c.t.Helper()
 		r.Status = end()
-		must(c.t, json.Unmarshal([]byte(out.String()), &r))
+		sim.Must(c.t, json.Unmarshal([]byte(out.String()), &r))
 		return r
 	}
 }

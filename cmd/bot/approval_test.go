@@ -167,17 +167,17 @@ func TestTheWaitEnds(t *testing.T) {
 func (b *bot) ageApprovals(age time.Duration) {
 	b.stop()
 	store, err := bolt.Open(b.storePath())
-	must(b.t, err)
+	sim.Must(b.t, err)
 	ctx := b.t.Context()
 	lease, _, err := store.Claim(ctx, memory.Arrivals)
-	must(b.t, err)
+	sim.Must(b.t, err)
 	state, err := store.Load(ctx, lease.Thread)
-	must(b.t, err)
+	sim.Must(b.t, err)
 	approval := &state.Parked[0].Step.Calls[0].Approval
 	approval.Until = approval.Until.Add(3*time.Second - age)
 	_, err = store.Commit(ctx, lease, memory.Change{State: state})
-	must(b.t, err)
-	must(b.t, store.Close())
+	sim.Must(b.t, err)
+	sim.Must(b.t, store.Close())
 	b.start()
 }
 

@@ -150,7 +150,7 @@ func (b *bot) process(args ...string) process {
 		fmt.Fprintf(&config, "[%s]\n%s\n", name, b.tables[name])
 	}
 	path := filepath.Join(b.dir, "config.toml")
-	must(b.t, os.WriteFile(path, []byte(config.String()), 0o600))
+	sim.Must(b.t, os.WriteFile(path, []byte(config.String()), 0o600))
 	return process{
 		args: append([]string{"--config", path}, args...), env: func(string) (string, bool) { return "", false },
 		stdin: strings.NewReader(""), stdout: b.log, stderr: b.log,
@@ -289,13 +289,6 @@ func (o *output) String() string {
 	return o.buffer.String()
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func contains(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -326,7 +319,7 @@ func (b *bot) everShown() string {
 // storeFile returns the raw bytes of the store.
 func (b *bot) storeFile() string {
 	data, err := os.ReadFile(b.storePath())
-	must(b.t, err)
+	sim.Must(b.t, err)
 	return string(data)
 }
 

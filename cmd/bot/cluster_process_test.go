@@ -51,9 +51,9 @@ func (f *fleet) spawn(count int) (nodes []func(syscall.Signal)) {
 	for range count {
 		cmd := exec.CommandContext(f.t.Context(), f.binary, args...)
 		cmd.Env, cmd.Stderr = []string{}, f.log
-		must(f.t, cmd.Start())
+		sim.Must(f.t, cmd.Start())
 		f.t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
-		nodes = append(nodes, func(s syscall.Signal) { must(f.t, cmd.Process.Signal(s)) })
+		nodes = append(nodes, func(s syscall.Signal) { sim.Must(f.t, cmd.Process.Signal(s)) })
 	}
 	f.await("the nodes to connect", func() bool { return connected() >= before+count })
 	return nodes

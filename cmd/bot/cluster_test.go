@@ -66,8 +66,8 @@ func (b *bot) startNode(log *output) (stop func()) {
 
 func freeAddress(t testing.TB) string {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
+	sim.Must(t, err)
+	sim.Must(t, listener.Close())
 	return listener.Addr().String()
 }
 

@@ -75,17 +75,17 @@ func (v *visitor) logIn() *visitor {
 func (v *visitor) send(method, path, body string, headers ...string) (int, string) {
 	v.t.Helper()
 	r, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, strings.NewReader(body))
-	must(v.t, err)
+	sim.Must(v.t, err)
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
 	r.Host = r.Header.Get("Host")
 	response, err := v.client.Do(r)
-	must(v.t, err)
+	sim.Must(v.t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(v.t, err)
+	sim.Must(v.t, err)
 	return response.StatusCode, html.UnescapeString(string(text))
 }
 

@@ -99,7 +99,7 @@ func (b *bot) startFused(f *fuse, own ...tools.Tool) {
 	b.t.Helper()
 	b.startWired(func(w *wiring, store memory.Store) (assembly, error) {
 		parts, err := w.assemble(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
-		must(b.t, err)
+		sim.Must(b.t, err)
 		parts.Tools, err = tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, own...)
 		return parts, err
 	})
@@ -110,11 +110,11 @@ func (b *bot) startWired(assemble func(*wiring, memory.Store) (assembly, error))
 	b.t.Helper()
 	p := b.process()
 	w, err := newWiring(p, p.args[1])
-	must(b.t, err)
+	sim.Must(b.t, err)
 	store, err := bolt.Open(w.config.Store.Path)
-	must(b.t, err)
+	sim.Must(b.t, err)
 	parts, err := assemble(w, store)
-	must(b.t, err)
+	sim.Must(b.t, err)
 	b.launch(func(ctx context.Context) {
 		defer w.transport.CloseIdleConnections()
 		if err := errors.Join(parts.serve(ctx), store.Close()); err != nil {

@@ -50,7 +50,7 @@ func runningOrNot(t *testing.T, test func(t *testing.T, b *bot, thread sim.Messa
 func TestARestoredBackupGoesOnWithAThread(t *testing.T) {
 	runningOrNot(t, func(t *testing.T, b *bot, q sim.Message) {
 		backup := filepath.Join(t.TempDir(), "backup.db")
-		must(t, os.WriteFile(backup, []byte("an older one"), 0o644))
+		sim.Must(t, os.WriteFile(backup, []byte("an older one"), 0o644))
 		contains(t, b.operate(1, "", "backup", b.storePath()), "is the store itself")
 		contains(t, b.operate(1, "", "backup", b.dir), "not a regular file")
 		b.operate(0, "", "backup", backup)
@@ -58,7 +58,7 @@ func TestARestoredBackupGoesOnWithAThread(t *testing.T) {
 			t.Errorf("the backup is %v, %v", info, err)
 		}
 		b.stop()
-		must(t, os.Rename(backup, b.storePath()))
+		sim.Must(t, os.Rename(backup, b.storePath()))
 		b.start()
 		b.askIn(q, 1, "And now?")
 		b.awaitShown("Re: And now?")
@@ -114,7 +114,7 @@ func TestExportWritesEveryonesOrOnePersons(t *testing.T) {
 		all, types := b.operate(0, "", "export"), map[string]int{}
 		for text := range strings.Lines(all) {
 			var line struct{ Type string }
-			must(t, json.Unmarshal([]byte(text), &line))
+			sim.Must(t, json.Unmarshal([]byte(text), &line))
 			types[line.Type]++
 		}
 		if types["thread"] != 2 || types["entry"] != 7 || types["fact"] != 1 {
@@ -123,7 +123,7 @@ func TestExportWritesEveryonesOrOnePersons(t *testing.T) {
 		path := filepath.Join(b.dir, "one.jsonl")
 		b.operate(0, "", "export", "--person", b.UserID(1), path)
 		own, err := os.ReadFile(path)
-		must(t, err)
+		sim.Must(t, err)
 		contains(t, string(own), `"text":"Note that`, "Re: Note", `"type":"fact"`)
 		lacks(t, string(own), "medlar", "sorb")
 		contains(t, b.operate(1, "", "export", "--person", ""), "by their id")

@@ -18,6 +18,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"bobbin/internal/control"
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/discordsim"
 	"bobbin/internal/sim/modelsim"
 	"bobbin/internal/sim/slacksim"
@@ -62,7 +63,7 @@ func (b *bot) deadAddress() string {
 // modelWith returns the address of the model with one page added or replaced.
 func (b *bot) modelWith(path, page string) string {
 	target, err := url.Parse(strings.TrimSuffix(b.model.URL(), "/v1"))
-	must(b.t, err)
+	sim.Must(b.t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = &http.Transport{DisableKeepAlives: true}
 	mux := http.NewServeMux()
@@ -85,8 +86,8 @@ func (b *bot) addMCP(readOnly bool) {
 
 func (b *bot) put(name, text string) {
 	path := filepath.Join(b.dir, name)
-	must(b.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(b.t, os.WriteFile(path, []byte(text), 0o600))
+	sim.Must(b.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	sim.Must(b.t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func (b *bot) addFolder(file string) {
@@ -132,7 +133,7 @@ func TestDoctorFailsAStoreThatTheRunningBotCannotWriteTo(t *testing.T) {
 	b := patient(t, "")
 	var w wiring
 	w.config.Store.Path = b.storePath()
-	must(t, os.MkdirAll(filepath.Dir(b.storePath()), 0o700))
+	sim.Must(t, os.MkdirAll(filepath.Dir(b.storePath()), 0o700))
 	defer w.serveControl(t.Context(), control.Handlers{
 		writeHandler: func(context.Context, string, io.Writer) error { return syscall.ENOSPC },
 	})()
@@ -173,8 +174,8 @@ func TestDoctorFindsFaultsOfTheHost(t *testing.T) {
 		"a damaged store":       {func(b *bot) { b.put("data/bot.db", strings.Repeat("junk", 9000)) }, "FAIL +store: .*backup"},
 		"a stranger's lock": {func(b *bot) {
 			store, err := bolt.Open(b.storePath())
-			must(b.t, err)
-			b.t.Cleanup(func() { must(b.t, store.Close()) })
+			sim.Must(b.t, err)
+			b.t.Cleanup(func() { sim.Must(b.t, store.Close()) })
 		}, "FAIL +store: .*in use"},
 		"a taken address": {func(b *bot) { b.tables["console"] = fmt.Sprintf("listen = %q", b.serve(nil).Listener.Addr()) }, "FAIL +console: .*console.listen"},
 		"no documents":    {setting("docs.handbook", "path = 'absent'\nallow = []"), "FAIL +docs.handbook: .*correct path"},

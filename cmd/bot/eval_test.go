@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"bobbin/internal/eval"
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/modelsim"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
@@ -20,7 +21,7 @@ import (
 func (b *bot) evaluate(status int, cases string) string {
 	b.t.Helper()
 	path, out := filepath.Join(b.dir, "cases.toml"), &output{}
-	must(b.t, os.WriteFile(path, []byte(cases), 0o600))
+	sim.Must(b.t, os.WriteFile(path, []byte(cases), 0o600))
 	p := b.process("eval", path)
 	p.stdout, p.stderr = out, out
 	if got := p.main(b.t.Context()); got != status {
@@ -109,7 +110,7 @@ func TestEvalKeepsCasesApartAndGivesEachItsPastAndProfile(t *testing.T) {
 func TestEvalWaitsForTheDocumentsAndLeavesTheLiveStoreAlone(t *testing.T) {
 	t.Parallel()
 	b, handbook := newBot(t, ""), t.TempDir()
-	must(t, os.WriteFile(filepath.Join(handbook, "leave.md"), []byte("# Leave\nEveryone has 27 days."), 0o600))
+	sim.Must(t, os.WriteFile(filepath.Join(handbook, "leave.md"), []byte("# Leave\nEveryone has 27 days."), 0o600))
 	b.tables["docs.handbook"] = fmt.Sprintf("path = %q\nallow = [\"group:staff\"]", handbook)
 	b.model.Script(callThenQuote(call("search_docs", `{"query":"leave"}`)))
 	b.evaluate(0, `case = [{ question = "leave?", contains = ["27 days"], cites = ["leave.md"] }]`)
@@ -129,14 +130,14 @@ func TestAStoredTurnRunsAgainAsACase(t *testing.T) {
 	b.stop()
 
 	store, err := bolt.Open(b.storePath())
-	must(t, err)
-	defer func() { must(t, store.Close()) }()
+	sim.Must(t, err)
+	defer func() { sim.Must(t, store.Close()) }()
 	threads, err := store.Threads(t.Context(), "", time.Time{})
-	must(t, err)
+	sim.Must(t, err)
 	entries, err := store.Entries(t.Context(), threads[0], memory.View{})
-	must(t, err)
+	sim.Must(t, err)
 	exported, err := eval.Export(entries, entries[0].Turn)
-	must(t, err)
+	sim.Must(t, err)
 	contains(t, b.evaluate(0, string(exported)), "what now? ... pass")
 	contains(t, b.lastRequest().Raw, "read number 1")
 }
@@ -144,7 +145,7 @@ func TestAStoredTurnRunsAgainAsACase(t *testing.T) {
 func TestTheStarterCasesNameOnlyToolsThatEveryBotHas(t *testing.T) {
 	t.Parallel()
 	starter, err := os.ReadFile("../../examples/cases.toml")
-	must(t, err)
+	sim.Must(t, err)
 	out := newBot(t, "").evaluate(1, string(starter))
 	contains(t, out, "0 of 9 passed")
 	lacks(t, out, "no tool called", "got no answer")

@@ -22,7 +22,7 @@ import (
 
 func picture(t *testing.T) sim.File {
 	var data bytes.Buffer
-	must(t, png.Encode(&data, image.NewGray(image.Rect(0, 0, 40, 40))))
+	sim.Must(t, png.Encode(&data, image.NewGray(image.Rect(0, 0, 40, 40))))
 	return sim.File{Name: "screen.png", Type: "image/png", Data: data.Bytes()}
 }
 

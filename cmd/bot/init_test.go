@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"bobbin/adapters/slack"
+	"bobbin/internal/sim"
 )
 
 // invoke runs a command on a config that the test has not written, with these variables alone.
@@ -26,7 +27,7 @@ func TestInitWritesAConfigThatAnswersAndGivesTheLinks(t *testing.T) {
 		status, printed := invoke(t, path, map[string]string{"DISCORD_BOT_TOKEN": token, "OPENAI_API_KEY": apiKey},
 			"init", "--preset", preset, "--platform", "both", "--base-url", b.model.URL(), "--admins", "U01,role:mods")
 		written, err := os.ReadFile(path)
-		if must(t, err); status != 0 {
+		if sim.Must(t, err); status != 0 {
 			t.Fatal(printed)
 		}
 		contains(t, printed, slack.ManifestLink(), "client_id=123456789012345678", `ann'\''s.toml' doctor`)
@@ -53,10 +54,10 @@ func TestInitReplacesAFileOnlyWhenForcedAndRight(t *testing.T) {
 		{"init --force --preset community", 0, "invite link"},
 	} {
 		path := filepath.Join(t.TempDir(), "config.toml")
-		must(t, os.WriteFile(path, []byte("not TOML"), 0o600))
+		sim.Must(t, os.WriteFile(path, []byte("not TOML"), 0o600))
 		status, printed := invoke(t, path, nil, strings.Fields(test.args)...)
 		now, err := os.ReadFile(path)
-		if must(t, err); status != test.status || (string(now) == "not TOML") != (status != 0) {
+		if sim.Must(t, err); status != test.status || (string(now) == "not TOML") != (status != 0) {
 			t.Errorf("%s: status %d, and the file holds %q", test.args, status, now)
 		}
 		contains(t, printed, test.want)

@@ -197,8 +197,8 @@ func TestForgetMe(t *testing.T) {
 // addDocs declares a folder of documents with one page.
 func (b *bot) addDocs(name, allow, page string) {
 	dir := filepath.Join(b.dir, name)
-	must(b.t, os.Mkdir(dir, 0o700))
-	must(b.t, os.WriteFile(filepath.Join(dir, "page.md"), []byte(page), 0o600))
+	sim.Must(b.t, os.Mkdir(dir, 0o700))
+	sim.Must(b.t, os.WriteFile(filepath.Join(dir, "page.md"), []byte(page), 0o600))
 	b.tables["docs."+filepath.Base(name)] = fmt.Sprintf("path = %q\nurl = \"https://docs.example/%s\"\nallow = [%q]", name, name, allow)
 }
 

@@ -19,14 +19,14 @@ import (
 func (b *bot) setJobs(field, value string) {
 	b.stop()
 	store, err := bolt.Open(b.storePath())
-	must(b.t, err)
+	sim.Must(b.t, err)
 	jobs, err := store.Scan(b.t.Context(), memory.Span{Prefix: "jobs/"})
-	must(b.t, err)
+	sim.Must(b.t, err)
 	for _, job := range jobs {
 		text := regexp.MustCompile(`"`+field+`":"[^"]*"`).ReplaceAllLiteralString(job.Text, fmt.Sprintf("%q:%q", field, value))
-		must(b.t, store.Set(b.t.Context(), job.Key, text))
+		sim.Must(b.t, store.Set(b.t.Context(), job.Key, text))
 	}
-	must(b.t, store.Close())
+	sim.Must(b.t, store.Close())
 }
 
 // restartWithJobsDue restarts the bot as if every job had been due since some minutes ago.

@@ -17,6 +17,7 @@ import (
 	"bobbin/internal/config"
 	"bobbin/internal/journal"
 	"bobbin/internal/llm"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 )
 
@@ -35,12 +36,12 @@ func fill(t testing.TB, store memory.Store, turns int) journal.Turn {
 			}})
 		}
 		_, err := store.Enqueue(t.Context(), inputs)
-		must(t, err)
+		sim.Must(t, err)
 		var group errgroup.Group
 		for range inputs {
 			group.Go(func() error { return answer(t.Context(), store, sample) })
 		}
-		must(t, group.Wait())
+		sim.Must(t, group.Wait())
 	}
 	return sample(turns - 1)
 }
@@ -95,7 +96,7 @@ func answer(ctx context.Context, store memory.Store, sample func(int) journal.Tu
 func BenchmarkPages(b *testing.B) {
 	store := newStore(b)
 	latest, start := fill(b, store, 100_000), time.Now()
-	must(b, journal.Settle(b.Context(), store, longestPeriod))
+	sim.Must(b, journal.Settle(b.Context(), store, longestPeriod))
 	b.Log("adding up a store that had no sums took", time.Since(start))
 	for _, page := range [][2]string{
 		{"chat", "/chat"}, {"threads", "/threads"}, {"no match", "/threads?show=withdrawn"}, {"rated down", "/threads?show=disliked"},

@@ -26,6 +26,7 @@ import (
 	"bobbin/internal/docs"
 	"bobbin/internal/journal"
 	"bobbin/internal/pace"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 	"bobbin/tools"
@@ -34,17 +35,10 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newStore(t testing.TB) memory.Store {
 	store, err := bolt.Open(filepath.Join(t.TempDir(), "bot.db"))
-	must(t, err)
-	t.Cleanup(func() { must(t, store.Close()) })
+	sim.Must(t, err)
+	t.Cleanup(func() { sim.Must(t, store.Close()) })
 	return store
 }
 
@@ -67,13 +61,13 @@ type site struct {
 func newSite(t testing.TB, store memory.Store, cfg config.Console) site {
 	log, same := slog.New(slog.DiscardHandler), func(text string) string { return text }
 	registry, err := tools.NewRegistry(config.Tools{}, same, log)
-	must(t, err)
+	sim.Must(t, err)
 	cfg.Listen = "127.0.0.1:0"
 	c, err := Listen(Parts{
 		Config: config.Config{Console: cfg}, Store: store, Live: journal.NewLive(), Platforms: []Platform{service{}}, Tools: registry,
 		Servers: mcp.New(nil, registry, nil, log), Library: docs.New(nil, t.TempDir(), nil, nil, same, log), Redact: same, Log: log,
 	})
-	must(t, err)
+	sim.Must(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -83,10 +77,10 @@ func newSite(t testing.TB, store memory.Store, cfg config.Console) site {
 	t.Cleanup(func() {
 		stop()
 		<-done
-		must(t, c.listener.Close())
+		sim.Must(t, c.listener.Close())
 	})
 	session, err := c.sessions().issue(t.Context())
-	must(t, err)
+	sim.Must(t, err)
 	return site{c, c.routes(), c.cookie(session, sessionLife)}
 }
 
@@ -101,13 +95,13 @@ func TestASecretExpiresAndIsThenDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, ring := t.Context(), keyring{newStore(t), "ring/", LinkLife}
 		secret, err := ring.issue(ctx)
-		must(t, err)
+		sim.Must(t, err)
 		time.Sleep(LinkLife - time.Second)
 		before, _ := ring.holds(ctx, secret)
 		time.Sleep(time.Second)
 		after, _ := ring.holds(ctx, secret)
 		_, err = ring.issue(ctx)
-		must(t, err)
+		sim.Must(t, err)
 		if kept, _ := ring.values.Scan(ctx, memory.Span{Prefix: "ring/"}); !before || after || len(kept) != 1 {
 			t.Errorf("it held %v before its end and %v after, and %d are kept", before, after, len(kept))
 		}
@@ -167,16 +161,16 @@ func TestAPartialBodyLosesItsConnectionButAStreamGoesOn(t *testing.T) {
 		})
 		server := s.server(t.Context())
 		go func() { _ = server.Serve(listener) }()
-		defer func() { must(t, server.Close()) }()
+		defer func() { sim.Must(t, server.Close()) }()
 		send := func(route string, length int) string {
 			client, served := net.Pipe()
-			defer func() { must(t, client.Close()) }()
+			defer func() { sim.Must(t, client.Close()) }()
 			listener <- served
-			must(t, client.SetDeadline(time.Now().Add(4*readTime)))
+			sim.Must(t, client.SetDeadline(time.Now().Add(4*readTime)))
 			fmt.Fprintf(client, "%s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"+
 				"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n\r\na=b", route, length)
 			response, err := io.ReadAll(client)
-			must(t, err)
+			sim.Must(t, err)
 			return string(response)
 		}
 		for _, route := range []string{"POST /login", "POST /logout", "GET /healthz"} {
@@ -194,11 +188,11 @@ func TestUsageHasABarForEachFigureOfEachChannel(t *testing.T) {
 		turn := journal.Turn{Thread: web.Thread(channel, "a"), ID: chat.MessageID(channel), Ended: time.Now().UTC(), Outcome: journal.Answered, Waited: time.Second << i}
 		turn.Usage.Cost = 4 - 3*i
 		record, err := json.Marshal(turn)
-		must(t, err)
-		must(t, store.Set(t.Context(), turn.Key(), string(record)))
+		sim.Must(t, err)
+		sim.Must(t, store.Set(t.Context(), turn.Key(), string(record)))
 	}
 	report, err := journal.Recent(t.Context(), store, 2)
-	must(t, err)
+	sim.Must(t, err)
 	var got []string
 	for _, s := range newSite(t, store, config.Console{}).byChannel(report).Shares {
 		got = append(got, s.Name)

@@ -11,16 +11,11 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"bobbin/internal/sim"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func serving(t *testing.T, folder string) (stop func()) {
 	server, err := Listen(folder, Handlers{
@@ -36,7 +31,7 @@ func serving(t *testing.T, folder string) (stop func()) {
 			return err
 		},
 	})
-	must(t, err)
+	sim.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { server.Run(ctx) })
@@ -51,7 +46,7 @@ func TestOnlyItsUserReachesASocketOfAnyLengthAlsoAfterACrash(t *testing.T) {
 	for _, name := range []string{"c", strings.Repeat("long", 50)} {
 		folder := filepath.Join(t.TempDir(), name)
 		crashed, err := Listen(folder, nil)
-		must(t, errors.Join(err, crashed.listener.Close(), os.Chmod(folder, 0o777)))
+		sim.Must(t, errors.Join(err, crashed.listener.Close(), os.Chmod(folder, 0o777)))
 		if err := Call(t.Context(), folder, "echo", "", io.Discard); !errors.Is(err, ErrUnreachable) {
 			t.Errorf("a stale socket gave %v", err)
 		}
@@ -63,7 +58,7 @@ func TestOnlyItsUserReachesASocketOfAnyLengthAlsoAfterACrash(t *testing.T) {
 		}
 		for path, want := range map[string]os.FileMode{folder: 0o700, filepath.Join(folder, "socket"): 0o600} {
 			info, err := os.Stat(path)
-			if must(t, err); info.Mode().Perm() != want {
+			if sim.Must(t, err); info.Mode().Perm() != want {
 				t.Errorf("%s has mode %v", path, info.Mode())
 			}
 		}

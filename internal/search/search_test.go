@@ -14,26 +14,19 @@ import (
 
 func TestMain(m *testing.M) { sim.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, dir string, embedder Embedder, passages ...Passage) *Index {
 	t.Helper()
 	x, err := Open(dir, embedder, slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, x.Close()) })
-	must(t, x.Update(t.Context(), passages, nil))
+	sim.Must(t, err)
+	t.Cleanup(func() { sim.Must(t, x.Close()) })
+	sim.Must(t, x.Update(t.Context(), passages, nil))
 	return x
 }
 
 func find(t testing.TB, x *Index, query string, scopes ...string) string {
 	t.Helper()
 	hits, _, err := x.Search(t.Context(), query, 5, scopes...)
-	must(t, err)
+	sim.Must(t, err)
 	var ids []string
 	for _, hit := range hits {
 		ids = append(ids, hit.ID)
@@ -73,10 +66,10 @@ func TestUpdatesAndScopes(t *testing.T) {
 	x := open(t, "", nil, Passage{ID: "a", Text: "fig"}, Passage{ID: "b", Text: "fig"}, Passage{ID: "c", Scope: "hr", Text: "fig"})
 	expect(t, x, "fig", "c", "hr")
 	expect(t, x, "fig", "", "none")
-	must(t, x.Update(t.Context(), []Passage{{ID: "a", Text: "plum"}}, []string{"a", "b", "unknown"}))
+	sim.Must(t, x.Update(t.Context(), []Passage{{ID: "a", Text: "plum"}}, []string{"a", "b", "unknown"}))
 	expect(t, x, "fig", "")
 	expect(t, x, "plum", "a")
-	must(t, x.Close())
+	sim.Must(t, x.Close())
 	if _, _, err := x.Search(t.Context(), "plum", 1); err == nil {
 		t.Error("a closed index was searched")
 	}
@@ -108,14 +101,14 @@ func TestDamagedIndexOpensEmpty(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			must(t, open(t, dir, nil, Passage{ID: "a", Text: "fig"}).Close())
+			sim.Must(t, open(t, dir, nil, Passage{ID: "a", Text: "fig"}).Close())
 			files, _ := filepath.Glob(filepath.Join(dir, wordsFolder, tt.files))
 			for _, file := range files {
 				data, err := os.ReadFile(file)
-				must(t, err)
-				must(t, os.WriteFile(file, tt.damage(data), 0o600))
+				sim.Must(t, err)
+				sim.Must(t, os.WriteFile(file, tt.damage(data), 0o600))
 			}
-			must(t, open(t, dir, nil, Passage{ID: "b", Text: "plum"}).Close())
+			sim.Must(t, open(t, dir, nil, Passage{ID: "b", Text: "plum"}).Close())
 			x := open(t, dir, nil)
 			expect(t, x, "plum", "b")
 			if ids, err := x.IDs(t.Context()); err != nil || len(ids) != tt.left+1 {
@@ -128,7 +121,7 @@ func TestDamagedIndexOpensEmpty(t *testing.T) {
 func TestOldFormatIsRemoved(t *testing.T) {
 	t.Parallel()
 	old := filepath.Join(t.TempDir(), wordsPrefix+"0")
-	must(t, os.Mkdir(old, 0o700))
+	sim.Must(t, os.Mkdir(old, 0o700))
 	open(t, filepath.Dir(old), nil)
 	if _, err := os.Stat(old); err == nil {
 		t.Error("it is still there")
@@ -140,8 +133,8 @@ func TestFolderThatCannotBeUsedGivesAPrivateIndex(t *testing.T) {
 	dir := t.TempDir()
 	first := open(t, dir, nil, Passage{ID: "a", Text: "fig"})
 	expect(t, open(t, dir, nil, Passage{ID: "b", Text: "fig"}), "fig", "b")
-	must(t, first.Close())
+	sim.Must(t, first.Close())
 	expect(t, open(t, dir, nil), "fig", "a")
-	must(t, os.WriteFile(dir+"/file", nil, 0o600))
+	sim.Must(t, os.WriteFile(dir+"/file", nil, 0o600))
 	expect(t, open(t, dir+"/file/index", nil, Passage{ID: "c", Text: "fig"}), "fig", "c")
 }

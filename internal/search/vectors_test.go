@@ -12,6 +12,7 @@ import (
 
 	"bobbin/internal/config"
 	"bobbin/internal/llm"
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/modelsim"
 )
 
@@ -42,9 +43,9 @@ func TestMeaningFindsOnlyWhatIsRelated(t *testing.T) {
 	x := open(t, "", named("a"), holiday, parking, Passage{ID: "secret", Scope: "hr", Text: "Holiday"}, Passage{ID: "empty"})
 	await(t, x, "holiday")
 	expect(t, x, "submarine", "")
-	must(t, x.Update(t.Context(), []Passage{{ID: "both", Text: "Vacation forms"}}, nil))
+	sim.Must(t, x.Update(t.Context(), []Passage{{ID: "both", Text: "Vacation forms"}}, nil))
 	await(t, x, "both holiday")
-	must(t, x.Update(t.Context(), nil, []string{"both", "holiday"}))
+	sim.Must(t, x.Update(t.Context(), nil, []string{"both", "holiday"}))
 	expect(t, x, "vacation", "")
 }
 
@@ -55,17 +56,17 @@ func TestVectorsAreCachedByTextAndModel(t *testing.T) {
 		t.Helper()
 		x := open(t, dir, named(name), add...)
 		await(t, x, "holiday")
-		must(t, x.Close())
+		sim.Must(t, x.Close())
 		if got := strings.Count(fmt.Sprint(model.Texts()), holiday.Text); got != times {
 			t.Errorf("embedded %d times, not %d", got, times)
 		}
 	}
 	run("a", 1, holiday)
 	run("a", 1)
-	must(t, os.RemoveAll(filepath.Join(dir, wordsFolder)))
+	sim.Must(t, os.RemoveAll(filepath.Join(dir, wordsFolder)))
 	run("a", 1, holiday)
 	run("b", 2)
-	must(t, os.Truncate(filepath.Join(dir, "vectors"), 100))
+	sim.Must(t, os.Truncate(filepath.Join(dir, "vectors"), 100))
 	run("b", 3)
 }
 

@@ -13,24 +13,18 @@ import (
 	"go.uber.org/goleak"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 	"bobbin/memory/storetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func opened(t testing.TB, path string) *Store {
 	t.Helper()
 	s, err := Open(path)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	sim.Must(t, err)
+	t.Cleanup(func() { sim.Must(t, s.Close()) })
 	return s
 }
 
@@ -47,7 +41,7 @@ func TestConformance(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "new folder", "bot.db")
 		s := opened(t, path)
 		return s, func() memory.Store {
-			must(t, s.Close()) // which writes nothing
+			sim.Must(t, s.Close()) // which writes nothing
 			s = opened(t, path)
 			return s
 		}
@@ -57,22 +51,22 @@ func TestConformance(t *testing.T) {
 func TestOpenNamesTheCause(t *testing.T) {
 	write := func(t *testing.T, path, bucket string) {
 		db, err := bbolt.Open(path, 0o600, nil)
-		must(t, err)
-		must(t, db.Update(func(tx *bbolt.Tx) error {
+		sim.Must(t, err)
+		sim.Must(t, db.Update(func(tx *bbolt.Tx) error {
 			b, err := tx.CreateBucket([]byte(bucket))
-			must(t, err)
+			sim.Must(t, err)
 			return b.Put([]byte("version"), []byte("99"))
 		}))
-		must(t, db.Close())
+		sim.Must(t, db.Close())
 	}
 	for want, prepare := range map[string]func(*testing.T, string){
 		"in use by another process": func(t *testing.T, path string) { opened(t, path) },
 		"upgrade Bobbin":            func(t *testing.T, path string) { write(t, path, "meta") },
 		"another program":           func(t *testing.T, path string) { write(t, path, "theirs") },
 		"is not a store": func(t *testing.T, path string) {
-			must(t, os.WriteFile(path, bytes.Repeat([]byte("text"), 9000), 0o600))
+			sim.Must(t, os.WriteFile(path, bytes.Repeat([]byte("text"), 9000), 0o600))
 		},
-		"this user can write": func(t *testing.T, path string) { must(t, os.Mkdir(path, 0o700)) },
+		"this user can write": func(t *testing.T, path string) { sim.Must(t, os.Mkdir(path, 0o700)) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "bot.db")
@@ -98,10 +92,10 @@ func TestAFullDiskStoresNothingAndDamagesNothing(t *testing.T) {
 	}
 	s.db.Load().MaxSize = 0
 	fates, err := s.Enqueue(t.Context(), []memory.Input{question(stored - 1), question(stored)})
-	if must(t, err); fates[0] != memory.Duplicate || fates[1] != memory.Stored {
+	if sim.Must(t, err); fates[0] != memory.Duplicate || fates[1] != memory.Stored {
 		t.Errorf("once there is room, the last stored and the refused input are %v", fates)
 	}
-	must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
+	sim.Must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 }
 
 func TestChatterCostsNoWrite(t *testing.T) {
@@ -110,7 +104,7 @@ func TestChatterCostsNoWrite(t *testing.T) {
 	chatter.Event.Addressed = false
 	before := s.db.Load().Stats().TxStats
 	_, err := s.Enqueue(t.Context(), []memory.Input{chatter})
-	must(t, err)
+	sim.Must(t, err)
 	if after := s.db.Load().Stats().TxStats; after.GetWrite() != before.GetWrite() {
 		t.Error("a message outside the bot's threads was written")
 	}
@@ -122,8 +116,8 @@ func TestExpiryLeavesNothingBehind(t *testing.T) {
 	for n := range 2*sweepSize + 1 {
 		answer(t, s, n)
 	}
-	must(t, s.Expire(t.Context(), time.Now()))
-	must(t, s.view(func(tx *bbolt.Tx) error {
+	sim.Must(t, s.Expire(t.Context(), time.Now()))
+	sim.Must(t, s.view(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{threads, unfinished, active, meters} {
 			if n := tx.Bucket(name).Stats().KeyN; n > 0 {
 				t.Errorf("%d keys are left in %s", n, name)
@@ -139,16 +133,16 @@ func TestExpiryLeavesNothingBehind(t *testing.T) {
 // answer makes the commits of a plain answer.
 func answer(t testing.TB, s *Store, n int) {
 	_, err := s.Enqueue(t.Context(), []memory.Input{question(n)})
-	must(t, err)
+	sim.Must(t, err)
 	lease, _, err := s.Claim(t.Context(), memory.Arrivals)
-	must(t, err)
+	sim.Must(t, err)
 	inputs, err := s.Inputs(t.Context(), lease.Thread, 0)
-	must(t, err)
+	sim.Must(t, err)
 	charges := []memory.Charge{{Meter: fmt.Sprint(n % 100), Amount: 1, At: time.Now(), Until: time.Now()}}
 	_, err = s.Commit(t.Context(), lease, memory.Change{Taken: inputs, Entries: storetest.SampleEntries(), Charges: charges, Seen: inputs[0].Seq})
-	must(t, err)
+	sim.Must(t, err)
 	_, err = s.Commit(t.Context(), lease, memory.Change{Seen: inputs[0].Seq, Release: &memory.Release{}})
-	must(t, err)
+	sim.Must(t, err)
 }
 
 func BenchmarkPlainAnswer(b *testing.B) {

@@ -15,13 +15,14 @@ import (
 	"go.etcd.io/bbolt"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 )
 
 func contents(t testing.TB, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	sim.Must(t, err)
 	return data
 }
 
@@ -35,8 +36,8 @@ func expectOnly(t *testing.T, path string) {
 // withDeleted returns a store whose free pages hold a marker.
 func withDeleted(t *testing.T, path string) *Store {
 	s := opened(t, path)
-	must(t, s.Set(t.Context(), "key", strings.Repeat("MARKER", 9000)))
-	must(t, s.Set(t.Context(), "key", ""))
+	sim.Must(t, s.Set(t.Context(), "key", strings.Repeat("MARKER", 9000)))
+	sim.Must(t, s.Set(t.Context(), "key", ""))
 	if !bytes.Contains(contents(t, path), []byte("MARKER")) {
 		t.Fatal("bbolt has left nothing behind")
 	}
@@ -45,10 +46,10 @@ func withDeleted(t *testing.T, path string) *Store {
 
 func TestCompactionLeavesNoTraceAndKeepsTheFilesPlace(t *testing.T) {
 	path, link := filepath.Join(t.TempDir(), "bot.db"), filepath.Join(t.TempDir(), "link.db")
-	must(t, os.WriteFile(path, nil, 0o600))
-	must(t, os.Chmod(path, 0o640))
-	must(t, os.Symlink(path, link))
-	must(t, withDeleted(t, link).Compact())
+	sim.Must(t, os.WriteFile(path, nil, 0o600))
+	sim.Must(t, os.Chmod(path, 0o640))
+	sim.Must(t, os.Symlink(path, link))
+	sim.Must(t, withDeleted(t, link).Compact())
 	if info, _ := os.Stat(path); info.Mode() != 0o640 || bytes.Contains(contents(t, path), []byte("MARKER")) {
 		t.Errorf("the marker is left, or the mode %v is new", info.Mode())
 	}
@@ -88,20 +89,20 @@ func TestCompactionLosesNoWriteAndNeverTheLock(t *testing.T) {
 	}
 	close(done)
 	work.Wait()
-	must(t, s.Close())
+	sim.Must(t, s.Close())
 	s = opened(t, path)
 	if inputs, err := s.Inputs(t.Context(), question(written).Event.Thread, uint64(written-1)); len(inputs) != 1 || s.leases.arrivals.Len() != written {
 		t.Errorf("%d of %d threads are left, and the last has %v, %v", s.leases.arrivals.Len(), written, inputs, err)
 	}
-	must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
+	sim.Must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 }
 
 func TestACrashInCompactionLeavesTheStoreAndNoCopy(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "bot.db")
 	s := opened(t, path)
-	must(t, s.Set(t.Context(), "key", "kept"))
+	sim.Must(t, s.Set(t.Context(), "key", "kept"))
 	draft, err := s.draft()
-	must(t, errors.Join(err, draft.Close(), s.Close()))
+	sim.Must(t, errors.Join(err, draft.Close(), s.Close()))
 	if value, err := opened(t, path).Get(t.Context(), "key"); value != "kept" {
 		t.Errorf("got %q, %v", value, err)
 	}
@@ -111,18 +112,18 @@ func TestACrashInCompactionLeavesTheStoreAndNoCopy(t *testing.T) {
 func TestAStalledBackupHoldsUpNothingAndHasNothingDeleted(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "bot.db")
 	s := withDeleted(t, path)
-	must(t, s.Set(t.Context(), "large", strings.Repeat("x", copyBatch)))
-	must(t, s.Set(t.Context(), "moment", "before"))
+	sim.Must(t, s.Set(t.Context(), "large", strings.Repeat("x", copyBatch)))
+	sim.Must(t, s.Set(t.Context(), "moment", "before"))
 	r, w := io.Pipe()
 	go func() { w.CloseWithError(s.Backup(w)) }()
 	first := make([]byte, 1)
 	_, err := r.Read(first)
-	must(t, err)
-	must(t, s.Set(t.Context(), "moment", strings.Repeat("after", copyBatch))) // which remaps the file
+	sim.Must(t, err)
+	sim.Must(t, s.Set(t.Context(), "moment", strings.Repeat("after", copyBatch))) // which remaps the file
 	expectOnly(t, path)
 
 	rest, err := io.ReadAll(r)
-	must(t, errors.Join(err, os.WriteFile(path+".copy", append(first, rest...), 0o600)))
+	sim.Must(t, errors.Join(err, os.WriteFile(path+".copy", append(first, rest...), 0o600)))
 	if moment, err := opened(t, path+".copy").Get(t.Context(), "moment"); moment != "before" || bytes.Contains(rest, []byte("MARKER")) {
 		t.Errorf("the backup has the marker, or is of %.9q: %v", moment, err)
 	}
@@ -136,10 +137,10 @@ func TestTheSizeLevelsOffUnderExpiry(t *testing.T) {
 		began := time.Now()
 		for n := round * 50; n < (round+1)*50; n++ {
 			answer(t, s, n)
-			must(t, s.Set(t.Context(), memory.LogKey("approval", time.Now(), fmt.Sprint(n)), strings.Repeat("1", 4000)))
+			sim.Must(t, s.Set(t.Context(), memory.LogKey("approval", time.Now(), fmt.Sprint(n)), strings.Repeat("1", 4000)))
 		}
-		must(t, s.Expire(t.Context(), began))
-		must(t, s.view(func(tx *bbolt.Tx) error {
+		sim.Must(t, s.Expire(t.Context(), began))
+		sim.Must(t, s.view(func(tx *bbolt.Tx) error {
 			sizes = append(sizes, tx.Size())
 			return nil
 		}))
@@ -152,7 +153,7 @@ func TestTheSizeLevelsOffUnderExpiry(t *testing.T) {
 // crowded returns a store of threads of five turns, each thread by one of a hundred people.
 func crowded(t testing.TB, count int) *Store {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	must(t, s.db.Load().Update(func(tx *bbolt.Tx) error {
+	sim.Must(t, s.db.Load().Update(func(tx *bbolt.Tx) error {
 		for n := range count {
 			thread, c := chat.Thread{Platform: "test", ID: chat.MessageID(fmt.Sprintf("%06d", n))}, memory.Change{}
 			for i := range uint64(5) {
@@ -161,7 +162,7 @@ func crowded(t testing.TB, count int) *Store {
 					memory.Entry{Seq: 2*i + 1, Kind: memory.Asked, Turn: id, Message: id, Author: chat.Person{ID: fmt.Sprint("U", n%100)}, Text: strings.Repeat("text ", 40)},
 					memory.Entry{Seq: 2*i + 2, Kind: memory.Answered, Turn: id, Text: strings.Repeat("text ", 200)})
 			}
-			must(t, errors.Join(record(tx.Bucket(threads), thread, c), put(tx.Bucket(threads), keyOf(thread.Key(), headTag), head{Thread: thread})))
+			sim.Must(t, errors.Join(record(tx.Bucket(threads), thread, c), put(tx.Bucket(threads), keyOf(thread.Key(), headTag), head{Thread: thread})))
 		}
 		return nil
 	}))
@@ -189,7 +190,7 @@ func Benchmark100000Turns(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(b, work())
+				sim.Must(b, work())
 			}
 		})
 	}

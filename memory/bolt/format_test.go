@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 )
 
@@ -21,10 +22,10 @@ import (
 // if this test fails, people's stores need a migration.
 func TestFormat1OpensWhole(t *testing.T) {
 	packed, err := gzip.NewReader(bytes.NewReader(contents(t, "testdata/format1.db.gz")))
-	must(t, err)
+	sim.Must(t, err)
 	data, err := io.ReadAll(packed)
 	path := filepath.Join(t.TempDir(), "bot.db")
-	must(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
+	sim.Must(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
 	s, ctx := opened(t, path), t.Context()
 
 	lease, _, claimErr := s.Claim(ctx, memory.Arrivals)
@@ -51,10 +52,10 @@ func TestFormat1OpensWhole(t *testing.T) {
 		Values  []memory.Value
 		Meters  map[string]memory.Meter
 	}{listed, h.Intake, state, entries, inputs, fates, file, all, s.leases.meters})
-	must(t, errors.Join(claimErr, stateErr, entriesErr, inputsErr, fileErr, valuesErr, fatesErr, headErr, listErr, err))
+	sim.Must(t, errors.Join(claimErr, stateErr, entriesErr, inputsErr, fileErr, valuesErr, fatesErr, headErr, listErr, err))
 
 	var read, want any
-	must(t, errors.Join(json.Unmarshal(got, &read), json.Unmarshal(contents(t, "testdata/format1.json"), &want)))
+	sim.Must(t, errors.Join(json.Unmarshal(got, &read), json.Unmarshal(contents(t, "testdata/format1.json"), &want)))
 	if !reflect.DeepEqual(read, want) {
 		t.Errorf("this is not what testdata/format1.json says the file holds:\n%s", got)
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/pgsim"
 	"bobbin/memory"
 )
@@ -33,7 +34,7 @@ func claim(t testing.TB, s *Store) memory.Lease {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for {
-		must(t, s.Await(ctx, memory.Arrivals))
+		sim.Must(t, s.Await(ctx, memory.Arrivals))
 		if l, ok, _ := s.Claim(t.Context(), memory.Arrivals); ok {
 			return l
 		}
@@ -43,7 +44,7 @@ func claim(t testing.TB, s *Store) memory.Lease {
 func own(t testing.TB, s *Store, thread int) memory.Lease {
 	t.Helper()
 	_, err := s.Enqueue(t.Context(), []memory.Input{question(thread, thread)})
-	must(t, err)
+	sim.Must(t, err)
 	return claim(t, s)
 }
 
@@ -60,9 +61,9 @@ type wire struct {
 
 func newWire(t *testing.T, database string) *wire {
 	u, err := url.Parse(database)
-	must(t, err)
+	sim.Must(t, err)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	sim.Must(t, err)
 	server := u.Host
 	u.Host, u.RawQuery = listener.Addr().String(), "sslmode=disable"
 	w := &wire{url: u.String()}
@@ -122,7 +123,7 @@ func TestACommitWhoseAnswerIsLostCountsOnce(t *testing.T) {
 			t.Errorf("the meter is not at %d: %v, %v", used, full, free)
 		}
 		_, err = s.Commit(t.Context(), l, c)
-		must(t, err)
+		sim.Must(t, err)
 	}
 }
 
@@ -136,7 +137,7 @@ func TestANodeThatFreezesInMidCommitLosesItsThreadInTime(t *testing.T) {
 	kept := own(t, other, 2)
 	c := memory.Change{Files: []memory.File{{ID: "f"}}}
 	_, err := frozen.Commit(t.Context(), old, c) // prepares its statements
-	must(t, err)
+	sim.Must(t, err)
 	c.Files[0].Text = strings.Repeat("x", 1<<20)
 	w.room.Store(1 << 19)
 	if _, err := frozen.Commit(t.Context(), old, c); err == nil {
@@ -151,7 +152,7 @@ func TestANodeThatFreezesInMidCommitLosesItsThreadInTime(t *testing.T) {
 		t.Errorf("the node that woke up committed: %v", err)
 	}
 	_, err = other.Commit(t.Context(), kept, memory.Change{}) // renewed meanwhile
-	must(t, err)
+	sim.Must(t, err)
 }
 
 func TestCallsFailWhileTheDatabaseIsAwayAndWorkAfterwards(t *testing.T) {
@@ -187,7 +188,7 @@ func TestNodesThatStartAndHearTogetherStoreEachEventOnceInOrder(t *testing.T) {
 			s := open(t, database)
 			for batch := range slices.Chunk(all, size) {
 				fates, err := s.Enqueue(t.Context(), batch)
-				must(t, err)
+				sim.Must(t, err)
 				stored.Add(int64(len(slices.DeleteFunc(fates, func(f memory.Fate) bool { return f != memory.Stored }))))
 			}
 		})
@@ -196,7 +197,7 @@ func TestNodesThatStartAndHearTogetherStoreEachEventOnceInOrder(t *testing.T) {
 	s := open(t, database)
 	for thread := range threads {
 		inputs, err := s.Inputs(t.Context(), question(thread, 0).Event.Thread, 0)
-		if must(t, err); len(inputs) != events/threads || !slices.IsSortedFunc(inputs, func(a, b memory.Input) int { return a.Event.Time.Compare(b.Event.Time) }) {
+		if sim.Must(t, err); len(inputs) != events/threads || !slices.IsSortedFunc(inputs, func(a, b memory.Input) int { return a.Event.Time.Compare(b.Event.Time) }) {
 			t.Errorf("thread %d has %v", thread, inputs)
 		}
 	}
@@ -218,10 +219,10 @@ func TestNodesShareALimit(t *testing.T) {
 	for i, l := range leases {
 		turns.Go(func() {
 			refusal, err := nodes[i%2].Reserve(t.Context(), l, unit(5))
-			if must(t, err); refusal == nil {
+			if sim.Must(t, err); refusal == nil {
 				granted.Add(1)
 				_, err = nodes[i%2].Commit(t.Context(), l, memory.Change{Charges: []memory.Charge{unit(5).Charge}})
-				must(t, err)
+				sim.Must(t, err)
 			}
 		})
 	}
@@ -239,7 +240,7 @@ func TestBroadcastsReachOtherNodesWholeAndInOrder(t *testing.T) {
 	sender.Subscribe(func([]byte) { t.Error("a node heard itself") })
 	receiver.Subscribe(func(payload []byte) { heard <- payload })
 	for _, payload := range payloads {
-		must(t, sender.Publish(t.Context(), payload))
+		sim.Must(t, sender.Publish(t.Context(), payload))
 	}
 	for _, want := range payloads {
 		if got := <-heard; !bytes.Equal(got, want) {
@@ -261,7 +262,7 @@ func TestABadDatabaseGivesOneLineWithTheFix(t *testing.T) {
 	refuses(strings.Replace(server.URL(), "/postgres?", "/absent?", 1), "CREATE DATABASE")
 	refuses(server.URL()+"d", "not a PostgreSQL URL")
 	_, err := open(t, server.URL()).pool.Exec(t.Context(), `INSERT INTO versions VALUES (99)`)
-	must(t, err)
+	sim.Must(t, err)
 	refuses(server.URL(), "upgrade Bobbin")
 	server.Stop()
 	refuses(server.URL(), "check that PostgreSQL is running")
@@ -277,6 +278,6 @@ func BenchmarkTurn(b *testing.B) {
 		_, reserveErr := s.Reserve(b.Context(), l, unit(1<<40))
 		_, commitErr := s.Commit(b.Context(), l, memory.Change{Taken: inputs, Entries: []memory.Entry{{Seq: 1}}, Charges: []memory.Charge{unit(0).Charge}})
 		_, releaseErr := s.Commit(b.Context(), l, memory.Change{Release: &memory.Release{}})
-		must(b, errors.Join(loadErr, inputsErr, reserveErr, commitErr, releaseErr))
+		sim.Must(b, errors.Join(loadErr, inputsErr, reserveErr, commitErr, releaseErr))
 	}
 }

@@ -16,18 +16,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, url string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), url, slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	sim.Must(t, err)
+	t.Cleanup(func() { sim.Must(t, s.Close()) })
 	return s
 }
 
@@ -53,7 +46,7 @@ func TestContractAcrossTwoNodes(t *testing.T) {
 		url := pgsim.Database(t)
 		p := pair{open(t, url), open(t, url)}
 		return p, func() memory.Store {
-			must(t, p.Close())
+			sim.Must(t, p.Close())
 			return p.other
 		}
 	})
@@ -65,7 +58,7 @@ func TestLeasesAreRenewedWhileWorkHoldsThePool(t *testing.T) {
 	held := s.leases.find(own(t, s, 1).Epoch)
 	for range poolSize {
 		conn, err := s.pool.Acquire(t.Context())
-		must(t, err)
+		sim.Must(t, err)
 		defer conn.Release()
 	}
 	full := time.Now()

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"bobbin/internal/sim"
 )
 
 // Password is that of a Server's only user.
@@ -46,15 +48,15 @@ func create(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{t: t, bin: binaries(t)}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	sim.Must(t, err)
 	s.port = listener.Addr().(*net.TCPAddr).Port
-	must(t, listener.Close())
+	sim.Must(t, listener.Close())
 	s.dir, err = os.MkdirTemp("", "pgsim-") //nolint:usetesting // t.TempDir is closed to other users, and a shared server outlasts t
-	must(t, err)
+	sim.Must(t, err)
 	password := filepath.Join(s.dir, "password")
-	must(t, os.WriteFile(password, []byte(Password), 0o600))
+	sim.Must(t, os.WriteFile(password, []byte(Password), 0o600))
 	initdb := s.command(filepath.Join(s.bin, "initdb"), "-D", "data", "-U", "bobbin", "-A", "password", "--pwfile", password, "-E", "UTF8", "--no-locale", "--no-sync")
-	must(t, handOver(s.dir, password))
+	sim.Must(t, handOver(s.dir, password))
 	if out, err := initdb.CombinedOutput(); err != nil {
 		s.remove()
 		t.Fatalf("initdb: %v\n%s", err, out)
@@ -112,8 +114,8 @@ func (s *Server) Resume() {
 	var log strings.Builder
 	cmd.Stderr = &log
 	input, err := cmd.StdinPipe()
-	must(s.t, err)
-	must(s.t, cmd.Start())
+	sim.Must(s.t, err)
+	sim.Must(s.t, cmd.Start())
 	s.interrupt = func() {
 		_, _ = fmt.Fprintln(input, "stop")
 		_ = cmd.Wait()
@@ -147,11 +149,11 @@ func Database(t testing.TB) string {
 	if server == "" {
 		server = share(t)
 	} else {
-		t.Cleanup(func() { must(t, run(server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
+		t.Cleanup(func() { sim.Must(t, run(server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
 	}
 	address, err := url.Parse(server)
-	must(t, err)
-	must(t, run(server, "CREATE DATABASE "+name))
+	sim.Must(t, err)
+	sim.Must(t, run(server, "CREATE DATABASE "+name))
 	address.Path = "/" + name
 	return address.String()
 }
@@ -185,11 +187,4 @@ func run(url, statement string) error {
 	defer func() { _ = conn.Close(ctx) }()
 	_, err = conn.Exec(ctx, statement)
 	return err
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -240,7 +240,7 @@ func TestShrinksOnOverflowAndRemembers(t *testing.T) {
 func TestTakesTheModelThatIsListed(t *testing.T) {
 	t.Parallel()
 	for list, want := range map[string]string{
-		recording(t, "models.json"): `"model":"rig"`,
+		recording(t, "models.json"): `"model":"local-model"`,
 		`{"data":[{"id":"nomic-embed-text:latest"},{"id":"bge-m3"},{"id":"gemma4"}]}`: `"model":"gemma4"`,
 		`{"data":[{"id":"a"},{"id":"b"}]}`:                                            "it lists a, b; set model.name",
 		`{"data":null}`:                                                               "no chat model",

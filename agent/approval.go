@@ -46,7 +46,7 @@ func (s *session) askApprovals(ctx context.Context, turn *memory.Turn, asker rig
 		if !own && s.approvals != "" {
 			where = chat.Thread{Platform: where.Platform, Workspace: where.Workspace, Channel: s.approvals}
 		}
-		why, err := s.obstacle(ctx, turn, i, !own && where.Direct)
+		why, err := s.obstacle(ctx, turn, i, asker, !own && where.Direct)
 		if err != nil {
 			return err
 		} else if why != "" {
@@ -65,7 +65,7 @@ func (s *session) askApprovals(ctx context.Context, turn *memory.Turn, asker rig
 }
 
 // obstacle returns why one of the step's writes must not even be asked for, if there is a reason.
-func (s *session) obstacle(ctx context.Context, turn *memory.Turn, index int, unseen bool) (string, error) {
+func (s *session) obstacle(ctx context.Context, turn *memory.Turn, index int, asker rights, unseen bool) (string, error) {
 	call := turn.Step.Calls[index]
 	switch {
 	case s.lastNews(turn) > 0:
@@ -75,6 +75,9 @@ func (s *session) obstacle(ctx context.Context, turn *memory.Turn, index int, un
 	case unseen:
 		s.log.Warn("a write in a direct message needs approvers who cannot see it; set approvals_channel", "tool", call.Name)
 		return unasked, nil
+	}
+	if why := s.Tools.Objection(ctx, call.Name, s.toolCall(call, asker)); why != "" {
+		return why, nil
 	}
 	if refusal, err := s.spend(ctx, s.perMinute("requests", turn.Asker, time.Now(), requestsPerMinute)); refusal != nil || err != nil {
 		return tooOften, err

@@ -23,14 +23,43 @@ func (a *Agent) fire(ctx context.Context, e chat.Event) error {
 	return err
 }
 
-// isObsolete tells whether a waiting occurrence has been overtaken by a later one, or its job has stopped.
+// isObsolete tells whether a waiting occurrence has been overtaken by a later one, or its job has
+// stopped. A job stops here if its creator has left its channel, and so can neither see nor cancel it.
 func (s *session) isObsolete(ctx context.Context, in memory.Input) (bool, error) {
 	job := in.Event.Job
-	if !job.Recurring {
+	if job.ID == "" {
 		return false, nil
 	}
-	active, err := s.Schedules.Active(ctx, job.ID)
-	return !active || slices.ContainsFunc(s.inputs, func(w memory.Input) bool { return w.Seq > in.Seq && w.Event.Job == job }), err
+	if job.Recurring {
+		active, err := s.Schedules.Active(ctx, job.ID)
+		if !active || slices.ContainsFunc(s.inputs, func(w memory.Input) bool { return w.Seq > in.Seq && w.Event.Job == job }) {
+			return true, err
+		}
+	}
+	if left, err := s.hasLeft(ctx, in.Event.Author); !left {
+		return false, err
+	}
+	s.log.Info("cancelled a job whose creator has left its channel", "job", job.ID, "person", in.Event.Author.ID)
+	return true, s.Schedules.Drop(ctx, job.ID)
+}
+
+// roster is a platform whose channels people can be shut out of.
+type roster interface {
+	InChannel(ctx context.Context, t chat.Thread, person string) (bool, error)
+}
+
+// hasLeft tells whether a job's creator is known to have lost the thread's channel. If the platform
+// may be able to say later, it holds the inputs.
+func (s *session) hasLeft(ctx context.Context, creator chat.Person) (bool, error) {
+	platform, ok := s.platform.(roster)
+	if !ok || s.lease.Thread.Direct || creator.ID == schedule.Operator {
+		return false, nil
+	}
+	present, err := platform.InChannel(ctx, s.lease.Thread, creator.ID)
+	if err != nil {
+		return false, s.lookUpLater(ctx, creator, err, &s.held)
+	}
+	return !present, nil
 }
 
 // remindAnyway gives a reminder that the model could not answer to its owner as it stands.

@@ -91,15 +91,20 @@ func (s *session) lookUp(ctx context.Context, p chat.Person, retry *time.Time) (
 		return s.rightsOf(chat.Member{Person: p, Standing: standing}), nil
 	}
 	none := rights{User: tools.User{Member: chat.Member{Person: p}, Only: []string{}}, profile: s.profiles[len(s.profiles)-1]}
+	return none, s.lookUpLater(ctx, p, err, retry)
+}
+
+// lookUpLater takes a lookup's error. If that may pass, it sets retry and fails with errInterrupted.
+func (s *session) lookUpLater(ctx context.Context, p chat.Person, err error, retry *time.Time) error {
 	failure := chat.Classify(err)
 	if failure.RetryAfter == 0 && ctx.Err() == nil {
 		s.log.Warn("could not look up a person's rights", "person", p.ID, "error", err)
 	}
 	if !passing(err) {
-		return none, nil
+		return nil
 	}
 	*retry = time.Now().Add(cmp.Or(failure.RetryAfter, lookupRetry))
-	return none, errInterrupted
+	return errInterrupted
 }
 
 func (s *session) rightsOf(m chat.Member) rights {

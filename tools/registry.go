@@ -88,6 +88,20 @@ func (r *Registry) Approvers(name string, call Call) (approvers access.List, nee
 	return e.Approvers, true
 }
 
+// Objection returns what to tell the model if a write would fail even with approval, and else "".
+func (r *Registry) Objection(ctx context.Context, name string, call Call) string {
+	e, arguments, err := r.admit(name, call)
+	if err != nil || e.Check == nil {
+		return ""
+	}
+	call.Arguments = arguments
+	result, err := r.attempt(ctx, Tool{Name: name, Timeout: e.Timeout, Run: e.Check}, call)
+	if err != nil || !result.Failed { // a check that cannot tell leaves it to the tool
+		return ""
+	}
+	return r.presentable(result.Text)
+}
+
 // MaySee tells whether u may now use a tool, and read each of the sources that a result of it named.
 func (r *Registry) MaySee(u User, name string, sources []string) bool {
 	e := r.catalog.Load().named[name]
@@ -110,8 +124,7 @@ func (r *Registry) Run(ctx context.Context, name string, call Call) Result {
 	if result.fix != "" {
 		r.log.Error("a tool is not set up correctly", "tool", name, "fix", result.fix)
 	}
-	// Redaction comes first: a secret that the cut had halved would not be recognised.
-	result.Text = trim(r.redact(strings.ToValidUTF8(result.Text, "\uFFFD")), r.maxChars)
+	result.Text = r.presentable(result.Text)
 	if strings.TrimSpace(result.Text) == "" {
 		result.Text = "(no output)"
 		if result.Failed {
@@ -119,6 +132,11 @@ func (r *Registry) Run(ctx context.Context, name string, call Call) Result {
 		}
 	}
 	return result
+}
+
+// presentable redacts before it cuts: a secret that the cut had halved would not be recognised.
+func (r *Registry) presentable(text string) string {
+	return trim(r.redact(strings.ToValidUTF8(text, "\uFFFD")), r.maxChars)
 }
 
 // admit returns the tool and the arguments to give it, or else what to tell the model.

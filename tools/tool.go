@@ -33,8 +33,14 @@ type Tool struct {
 	// Run is given arguments that match Schema. It returns an error for a failure that a second
 	// attempt might not meet, and a failed Result for one that would repeat. The model reads
 	// both, so neither may hold a configured address or header.
-	Run func(context.Context, Call) (Result, error)
+	Run Func
+	// Check, if it is not nil, is tried before anyone is asked to approve a write. It changes
+	// nothing, and returns a failed Result where Run would.
+	Check Func
 }
+
+// Func is the work of a tool.
+type Func func(context.Context, Call) (Result, error)
 
 // Call is one use of a tool.
 type Call struct {
@@ -91,14 +97,16 @@ func Define[A any](name, description string, run func(context.Context, Call, A) 
 	if err != nil {
 		panic(err) // A has a field that JSON cannot hold: a mistake in the code, not in any input
 	}
-	return Tool{
-		Name: name, Description: description, Schema: schema, Allow: access.List{access.Everyone},
-		Run: func(ctx context.Context, call Call) (Result, error) {
-			var args A
-			if err := json.Unmarshal(call.Arguments, &args); err != nil {
-				return failure("Invalid arguments: %v.", err), nil
-			}
-			return run(ctx, call, args)
-		},
+	return Tool{Name: name, Description: description, Schema: schema, Allow: access.List{access.Everyone}, Run: Typed(run)}
+}
+
+// Typed returns a Func that gives run the call's arguments as an A.
+func Typed[A any](run func(context.Context, Call, A) (Result, error)) Func {
+	return func(ctx context.Context, call Call) (Result, error) {
+		var args A
+		if err := json.Unmarshal(call.Arguments, &args); err != nil {
+			return failure("Invalid arguments: %v.", err), nil
+		}
+		return run(ctx, call, args)
 	}
 }

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"context"
+	"slices"
 
 	slackgo "github.com/slack-go/slack"
 
@@ -24,6 +25,37 @@ func (a *Adapter) ChannelName(ctx context.Context, t chat.Thread) string {
 		return c.Name, nil // a lasting refusal is remembered too
 	})
 	return name
+}
+
+// InChannel tells whether a person is in a thread's channel, or could read it anyway since it is public.
+func (a *Adapter) InChannel(ctx context.Context, t chat.Thread, person string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	c, err := a.channelInfo(ctx, t.Channel)
+	present := err == nil && !c.IsPrivate && !c.IsMpIM
+	if err == nil && !present {
+		present, err = a.isMember(ctx, t.Channel, person)
+	}
+	if codeOf(err) == "missing_scope" { // waiting for the operator would hold up the whole thread
+		return false, refused(err)
+	}
+	return present, err
+}
+
+func (a *Adapter) isMember(ctx context.Context, channel, person string) (bool, error) {
+	params := &slackgo.GetUsersInConversationParameters{ChannelID: channel, Limit: pageSize}
+	for {
+		var members []string
+		err := a.call(ctx, "conversations.members", "", func(ctx context.Context) (err error) {
+			if members, params.Cursor, err = a.api.GetUsersInConversationContext(ctx, params); err == nil && members == nil {
+				return errEmptyReply
+			}
+			return err
+		})
+		if found := slices.Contains(members, person); found || err != nil || params.Cursor == "" {
+			return found, err
+		}
+	}
 }
 
 func (a *Adapter) channelInfo(ctx context.Context, id string) (c slackgo.Channel, err error) {

@@ -11,6 +11,7 @@ import (
 
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/modelsim"
+	"bobbin/internal/sim/slacksim"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 )
@@ -170,11 +171,59 @@ func TestAReminderArrivesEvenWithoutTheModel(t *testing.T) {
 	}
 }
 
-func TestAJobsIntervalAndNumberAreBounded(t *testing.T) {
+func TestNobodyIsAskedToApproveAJobThatCannotBeSet(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.tables["schedules"] = "per_person = 1"
+	b.scheduleDaily("0 9 * * *")
+	for cron, why := range map[string]string{"daily": "not 5", "*/5 * * * *": "at least 15 min apart", "0 8 * * *": "may have 1"} {
+		b.model.Script(callThenEcho(call("schedule", fmt.Sprintf(`{"text":"post the news","cron":%q}`, cron))))
+		b.ask(1, why)
+		b.awaitShown("Re: " + why) // with no press
+		contains(t, b.lastRequest().Results()[0], "Not set", why)
+	}
+}
+
+func TestAJobEndsWhenItsCreatorLeavesItsPrivateChannel(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	slack := b.Platform.(*slacksim.Server)
+	slack.Handle("conversations.info", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"ok": true, "channel": {"id": %q, "is_private": true}}`, r.Form.Get("channel"))
+	})
+	members := func(onSecondPage int) {
+		slack.Handle("conversations.members", func(w http.ResponseWriter, r *http.Request) {
+			if r.Form.Get("cursor") == "" {
+				fmt.Fprintf(w, `{"ok": true, "members": [%q], "response_metadata": {"next_cursor": "2"}}`, slacksim.BotUser)
+			} else {
+				fmt.Fprintf(w, `{"ok": true, "members": [%q]}`, b.UserID(onSecondPage))
+			}
+		})
+	}
+	fire := func(minutes int) {
+		b.setJobs("cron", minutesAgo(minutes))
+		b.setJobs("zone", "UTC")
+		b.restartWithJobsDue(60)
+	}
+	b.scheduleDaily("0 9 * * *")
+	b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
+	members(1)
+	fire(30)
+	b.awaitShown("Sunny.")
+
+	slack.Handle("conversations.members", slacksim.Limit(time.Second)) // the job waits until Slack can say
+	fire(20)
+	b.await("a refused lookup", func() bool { return slack.Calls("conversations.members") > 2 })
+	members(2)
+	b.await("the job's end", func() bool { return b.logged("creator has left") })
+	b.expect(b.ask(2, "schedules"), "Nothing is scheduled")
+	b.expectRequests(3)
+}
+
+func TestThePersonsCapOnJobsHoldsWithinAStep(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
 		b.tables["schedules"] = "per_person = 1"
-		b.scheduleDaily("*/5 * * * *")
-		contains(t, b.lastRequest().Results()[0], "Not set")
+		b.start()
 		b.model.Script(callThenEcho(call("remind", `{"text":"one","in":"2h"}`), call("remind", `{"text":"two","in":"2h"}`)))
 		b.ask(1, "twice")
 		b.awaitShown("Re: twice")

@@ -68,6 +68,16 @@ func (b *Book) Cancel(ctx context.Context, id string, t chat.Thread, by tools.Us
 	return cancelled, nil
 }
 
+// Drop removes a job, whoever's it is. One that is gone is no error.
+func (b *Book) Drop(ctx context.Context, id string) error {
+	return update(ctx, b.values, jobKey(id), func(r *record) error {
+		if job := r.find(id); job != nil {
+			r.remove(*job)
+		}
+		return nil
+	})
+}
+
 // Report takes the outcome of an occurrence, and tells whether that paused the job, as the third
 // failure in a row does. A job that is gone is no error.
 func (b *Book) Report(ctx context.Context, id string, ok bool) (paused bool, err error) {
@@ -89,11 +99,7 @@ func (b *Book) Report(ctx context.Context, id string, ok bool) (paused bool, err
 
 // Active tells whether a recurring job still exists and is not paused.
 func (b *Book) Active(ctx context.Context, id string) (bool, error) {
-	stored, err := b.values.Get(ctx, jobKey(id))
-	if err != nil {
-		return false, err
-	}
-	r, err := decode(stored)
+	r, err := read(ctx, b.values, jobKey(id))
 	job := r.find(id)
 	return job != nil && !job.Paused, err
 }

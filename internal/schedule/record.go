@@ -88,6 +88,14 @@ func Erase(ctx context.Context, values memory.Values, who string) (removed int, 
 	return removed, nil
 }
 
+func read(ctx context.Context, values memory.Values, key string) (record, error) {
+	stored, err := values.Get(ctx, key)
+	if err != nil {
+		return record{}, err
+	}
+	return decode(stored)
+}
+
 // update changes a record atomically. change may be called more than once.
 func update(ctx context.Context, values memory.Values, key string, change func(*record) error) error {
 	err := values.Update(ctx, key, func(stored string) (string, error) {

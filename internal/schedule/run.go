@@ -91,9 +91,7 @@ func (b *Book) visit(ctx context.Context, key string, submit submitter) {
 			b.agenda.expect(key, b.now().Add(retryAfter))
 		}
 	}
-	stored, err := b.values.Get(ctx, key)
-	retry(err)
-	r, err := decode(stored)
+	r, err := read(ctx, b.values, key)
 	retry(err)
 	for _, job := range r.Jobs {
 		switch now := b.now(); {

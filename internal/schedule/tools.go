@@ -44,7 +44,7 @@ func (b *Book) Tools() []tools.Tool {
 		return nil
 	}
 	recurring := tools.Define("schedule", "Set a recurring job.", b.schedule)
-	recurring.Writes, recurring.Approvers = true, access.List{access.Asker}
+	recurring.Writes, recurring.Approvers, recurring.Check = true, access.List{access.Asker}, tools.Typed(b.check)
 	all := []tools.Tool{tools.Define("remind", "Set a one-off reminder or task.", b.remind), recurring}
 	for i := range all {
 		all[i].Parrots = true
@@ -56,7 +56,9 @@ func (b *Book) Tools() []tools.Tool {
 func (b *Book) remind(ctx context.Context, call tools.Call, args remindArguments) (tools.Result, error) {
 	job, zone := b.draft(call, args.Text)
 	job.ID = newID(job.Who(), job.Thread.Key(), string(call.Turn), job.Text, args.In, args.At)
-	return b.set(ctx, job, func() (time.Time, error) { return args.due(b.now().In(zone)) })
+	var unfit error
+	job.Next, unfit = args.due(b.now().In(zone))
+	return b.set(ctx, job, unfit)
 }
 
 // due returns the time that the arguments name, in the zone of now.
@@ -97,24 +99,39 @@ func parseLocal(text string, zone *time.Location) (time.Time, error) {
 	return t.Add(max(0, early)), err
 }
 
-// schedule leaves the turn out of the id, so that to ask for a job again resumes it and makes no second.
 func (b *Book) schedule(ctx context.Context, call tools.Call, args scheduleArguments) (tools.Result, error) {
+	job, unfit := b.recurring(call, args)
+	return b.set(ctx, job, unfit)
+}
+
+// check is schedule on a copy of the record, so that nobody approves a job that is then refused.
+func (b *Book) check(ctx context.Context, call tools.Call, args scheduleArguments) (tools.Result, error) {
+	job, unfit := b.recurring(call, args)
+	r, err := read(ctx, b.values, jobKey(job.ID))
+	if err == nil {
+		_, err = b.enter(&r, job, unfit)
+	}
+	return notSet(err)
+}
+
+// recurring returns the job that a call asks for, and any reason why its times will not do. The turn
+// is left out of its id, so that to ask for a job again resumes it and makes no second.
+func (b *Book) recurring(call tools.Call, args scheduleArguments) (_ Job, unfit error) {
 	job, zone := b.draft(call, args.Text)
 	if !call.Asker.Private && !call.Asker.ThreadsOnly {
 		job.Thread.ID = ""
 	}
 	job.Cron = strings.Join(strings.Fields(args.Cron), " ")
 	job.ID = newID(job.Who(), job.Thread.Key(), job.Text, job.Cron, job.Zone)
-	return b.set(ctx, job, func() (time.Time, error) {
-		spec, err := cron.Parse(job.Cron, zone)
-		if err != nil {
-			return time.Time{}, refuse("cron is minute, hour, day of month, month and day of week, such as 0 9 * * 1-5, but %w", err)
-		}
-		if gap, least := spec.Shortest(), b.cfg.MinInterval.Duration; gap < least {
-			return time.Time{}, refuse("runs must be at least %s apart, and some of these are %s apart", phrase.Length(least), phrase.Length(gap))
-		}
-		return spec.Next(b.now()), nil
-	})
+	spec, err := cron.Parse(job.Cron, zone)
+	if err != nil {
+		return job, refuse("cron is minute, hour, day of month, month and day of week, such as 0 9 * * 1-5, but %w", err)
+	}
+	if gap, least := spec.Shortest(), b.cfg.MinInterval.Duration; gap < least {
+		return job, refuse("runs must be at least %s apart, and some of these are %s apart", phrase.Length(least), phrase.Length(gap))
+	}
+	job.Next = spec.Next(b.now())
+	return job, nil
 }
 
 // draft returns what reminders and recurring jobs have in common.
@@ -133,41 +150,50 @@ func (b *Book) draft(call tools.Call, text string) (Job, *time.Location) {
 	}, zone
 }
 
-// set stores a job that first runs when first says. A job that is already there stays as it is, even
-// if its time has passed since.
-func (b *Book) set(ctx context.Context, job Job, first func() (time.Time, error)) (tools.Result, error) {
-	next, unfit := first()
-	if n := utf8.RuneCountInString(job.Text); n == 0 || n > maxChars {
-		unfit = refuse("text has 1 to %d characters, and this has %d", maxChars, n)
+// enter adds a job to its creator's record, and returns when it next runs: never, for a reminder that
+// is spent. A job that is already there stays as it is, even if its time has become unfit since.
+func (b *Book) enter(r *record, job Job, unfit error) (next time.Time, _ error) {
+	switch old, n := r.find(job.ID), utf8.RuneCountInString(job.Text); {
+	case slices.Contains(r.Spent, job.ID):
+		return next, nil
+	case old != nil && !old.Paused:
+		return old.Next, nil
+	case n == 0 || n > maxChars:
+		return next, refuse("text has 1 to %d characters, and this has %d", maxChars, n)
+	case unfit != nil:
+		return next, unfit
+	case old != nil:
+		*old = job
+	case len(r.Jobs) >= b.cfg.PerPerson:
+		return next, refuse(`this person has %d jobs, and may have %d; saying "schedules" where they set one lists it, to cancel`, len(r.Jobs), b.cfg.PerPerson)
+	default:
+		r.Jobs = append(r.Jobs, job)
 	}
-	var spent bool
-	err := update(ctx, b.values, jobKey(job.ID), func(r *record) error {
-		job.Next, spent = next, slices.Contains(r.Spent, job.ID)
-		switch old := r.find(job.ID); {
-		case spent:
-		case old != nil && !old.Paused:
-			job.Next = old.Next
-		case unfit != nil:
-			return unfit
-		case old != nil:
-			*old = job
-		case len(r.Jobs) >= b.cfg.PerPerson:
-			return refuse(`this person has %d jobs, and may have %d; saying "schedules" where they set one lists it, to cancel`, len(r.Jobs), b.cfg.PerPerson)
-		default:
-			r.Jobs = append(r.Jobs, job)
-		}
-		return nil
-	})
-	switch why, refused := errors.AsType[refusal](err); {
-	case refused:
+	return job.Next, nil
+}
+
+// notSet makes a failed result of a refusal, and passes any other error on.
+func notSet(err error) (tools.Result, error) {
+	if why, refused := errors.AsType[refusal](err); refused {
 		return tools.Result{Text: fmt.Sprintf("Not set: %v.", why), Failed: true}, nil
+	}
+	return tools.Result{}, err
+}
+
+func (b *Book) set(ctx context.Context, job Job, unfit error) (tools.Result, error) {
+	var next time.Time
+	err := update(ctx, b.values, jobKey(job.ID), func(r *record) (err error) {
+		next, err = b.enter(r, job, unfit)
+		return err
+	})
+	switch {
 	case err != nil:
-		return tools.Result{}, err
-	case spent:
+		return notSet(err)
+	case next.IsZero():
 		return tools.Result{Text: "This reminder was already set, and has since fired or been cancelled."}, nil
 	}
-	b.agenda.expect(jobKey(job.ID), job.Next)
-	when := job.local(job.Next)
+	b.agenda.expect(jobKey(job.ID), next)
+	when := job.local(next)
 	return tools.Result{
 		Text: "Set. It next runs on " + when + `. Saying "schedules" lists jobs, to cancel.`,
 		// With its text, so that nothing is set unseen.

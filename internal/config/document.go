@@ -1,11 +1,6 @@
 package config
 
-import (
-	"reflect"
-)
-
-// MaxDocumentBytes is the largest file that Decode reads.
-const MaxDocumentBytes = maxFileBytes
+import "reflect"
 
 // Document is a TOML file, other than the config, that has been decoded.
 type Document struct{ loader *loader }

@@ -18,7 +18,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileBytes = 1 << 20
+// MaxFileBytes is the largest file that is read.
+const MaxFileBytes = 1 << 20
 
 // Load reads the file at path over the defaults, completes it from the environment and checks it.
 // An empty path means config.toml, which need not exist. An error is one line that gives the file,
@@ -75,8 +76,8 @@ func read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if len(text) > maxFileBytes {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	if len(text) > MaxFileBytes {
 		return nil, fmt.Errorf("%s is over 1 MiB; check that it is the right file", path)
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err

@@ -39,6 +39,7 @@ func TestOtherClientsSpellingsLoad(t *testing.T) {
 	remote := MCPServer{URL: "http://a/mcp"}
 	for text, want := range map[string]MCPServer{
 		`{"url": "http://a/mcp", "env": {"A": "${UNSET}"}, "autoApprove": [], "headers": null}`: remote,
+		`{"url": "http://a/mcp", "disabledTools": [ ], "tools": ["*"]}`:                         remote,
 
 		`{"type": "http", "url": "http://${HOST}/mcp", "command": "b"}`:      remote,
 		`{"type": "streamable-http", "url": "http://${env:HOST}/mcp"}`:       remote,
@@ -66,7 +67,7 @@ narrow = { allow = ["role:Ops"], tools = ["get_*"], timeout = "1m" }
 reader = { approvers = [] }
 old = { url = "http://new", allow = [] }
 off = { tools = [] }`, `{"mcpServers": {
-		"narrow": {"url": "http://narrow", "headers": {"Authorization": "Bearer ${T}"}},
+		"narrow": {"url": "http://narrow", "disabledTools": ["drop"], "headers": {"Authorization": "Bearer ${T}"}},
 		"reader": {"url": "http://reader"},
 		"old": {"type": "sse", "url": "http://old"},
 		"off": {"disabled": true, "command": "${UNSET}"},
@@ -118,6 +119,8 @@ func jsonMistakes() []mistake {
 		{one(`"type": "stdio", "url": "http://a"`), "3: mcpServers.a.command: missing"},
 		{one(`"type": "sse", "url": "http://a"`), "4: mcpServers.a.type: the old SSE transport"},
 		{one(`"type": "ws"`), "4: mcpServers.a.type: must be"},
+		{one(`"command": "a", "disabledTools": ["hush"]`), `4: mcpServers.a.disabledTools: the bot does not read this list`},
+		{one(`"url": "http://a", "includeTools": []`), `4: mcpServers.a.includeTools: the bot does not read this list`},
 		{one(`"disabled": "hush"`), "4: mcpServers.a.disabled: must be true or false"},
 		{one(`"serverUrl": "hush"`), "4: mcpServers.a.serverUrl: must be an address"},
 		{one(`"command": "a", "args": "hush"`), "4: mcpServers.a.args: must be a list"},

@@ -34,7 +34,7 @@ func (l *loader) mcpFile(k key, t *Tools) map[string]MCPServer {
 	servers := map[string]MCPServer{}
 	for _, n := range file.listedServers() {
 		if name := n.key.name(); file.err == nil && !t.MCP[name].reachable() {
-			s := file.listedServer(n)
+			s := file.listedServer(n, t.MCP[name].Tools != nil)
 			s.Allow, s.Approvers = f.Allow, f.Approvers
 			servers[name] = s
 		}
@@ -56,8 +56,9 @@ func (l *loader) listedServers() (servers []node) {
 	return servers
 }
 
-// listedServer reads one server. It ignores the fields that other clients add, and those of the other transport.
-func (l *loader) listedServer(n node) (s MCPServer) {
+// listedServer reads one server. It ignores the fields that other clients add, and those of the other
+// transport. narrowed tells whether the config says which of its tools to offer.
+func (l *loader) listedServer(n node, narrowed bool) (s MCPServer) {
 	fields := map[string]node{}
 	for _, field := range l.members(n) {
 		fields[field.key.name()] = field
@@ -65,7 +66,9 @@ func (l *loader) listedServer(n node) (s MCPServer) {
 	if l.flag(fields["disabled"], false) || !l.flag(fields["enabled"], true) {
 		return s
 	}
-	l.serverName(n.key)
+	if l.serverName(n.key); !narrowed {
+		l.refuseToolLists(n.key, fields)
+	}
 	address := fields["url"]
 	if address.raw == nil {
 		address = fields["serverUrl"]
@@ -84,6 +87,20 @@ func (l *loader) listedServer(n node) (s MCPServer) {
 		l.fail(n.key, `add the "command" to run or the "url" to call`)
 	}
 	return s
+}
+
+// refuseToolLists fails if another client withholds some of a server's tools, or they would all be offered here.
+func (l *loader) refuseToolLists(k key, fields map[string]node) {
+	for _, name := range []string{"disabledTools", "excludeTools", "includeTools", "enabledTools", "allowedTools", "tools"} {
+		list, withholdsNone := fields[name], `["*"]`
+		if name == "disabledTools" || name == "excludeTools" {
+			withholdsNone = "[]"
+		}
+		if list.raw != nil && strings.Join(strings.Fields(string(list.raw)), "") != withholdsNone {
+			l.fail(list.key, `the bot does not read this list, and would offer every tool; name those to offer in the config, as tools = ["a", "b"] under [%s]`,
+				key{"tools", "mcp", k.name()})
+		}
+	}
 }
 
 // isRemote tells a server at an address from one to start, by its type or else by what it has.

@@ -239,7 +239,7 @@ func TestAMistakeInTheEnvironmentNamesItsVariable(t *testing.T) {
 }
 
 func TestAHugeFileIsRefused(t *testing.T) {
-	if _, err := Load(write(t, strings.Repeat("#", maxFileBytes+1)), env{}.lookup); err == nil || !strings.Contains(err.Error(), "over 1 MiB") {
+	if _, err := Load(write(t, strings.Repeat("#", MaxFileBytes+1)), env{}.lookup); err == nil || !strings.Contains(err.Error(), "over 1 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

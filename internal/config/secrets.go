@@ -10,6 +10,9 @@ import (
 // minSecret is the length below which a value is so likely to occur by chance that hiding it would garble answers.
 const minSecret = 5
 
+// minKeyInPath is the length below which a part of a path is taken for a name.
+const minKeyInPath = 20
+
 var (
 	credentialName = regexp.MustCompile(`(?i)(key|token|auth|pass|pwd|jwt|session)($|[^a-z])|authoriz|authentic|secret|passw|passphrase|cookie|credential|signature|^(sig|appid)$`)
 	// harmlessName is a name that only looks like a credential's.
@@ -25,6 +28,8 @@ var (
 	schemeAndCredential = regexp.MustCompile(`^([A-Za-z-]+) +(.+)$`)
 	// localPath is a path or a list of them. A key in base64 may start with a slash too, but soon has a + or an =, or is long.
 	localPath = regexp.MustCompile(`^(~|\.{0,2}|[A-Za-z]:)([/\\][^/\\+=]{0,32})+$`)
+	// keyInPath is a part of a path that is in mixed case, in hex or a UUID, as the key of a webhook is.
+	keyInPath = regexp.MustCompile(`[a-z].*[A-Z]|[A-Z].*[a-z]|[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	// namedArg is --flag=value, NAME=value or a header.
 	namedArg = regexp.MustCompile(`^([\w.-]+)(=|: ?)(.*)$`)
 )
@@ -101,6 +106,11 @@ func (l *loader) keepFromURL(k key, u *url.URL) {
 	for _, part := range l.filled(k) {
 		if part = strings.TrimSpace(part); strings.Contains(u.RawQuery, part) || strings.Contains(u.User.String(), part) {
 			l.keepUnlessOrdinary(part)
+		}
+		for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
+			if len(segment) >= minKeyInPath && keyInPath.MatchString(segment) && strings.Contains(part, segment) {
+				l.keep(segment)
+			}
 		}
 	}
 }

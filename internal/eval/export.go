@@ -58,7 +58,7 @@ func Export(entries []memory.Entry, turn chat.MessageID) ([]byte, error) {
 		return nil, fmt.Errorf("write the case: %w", err)
 	}
 	text := append(fmt.Appendf(nil, exportHeader, oneLine(cmp.Or(t.answer, t.ending, "nothing"), 2000)), body...)
-	if len(text) > config.MaxDocumentBytes {
+	if len(text) > config.MaxFileBytes {
 		return nil, errors.New("the turn and its results are too long for a file of cases, which holds 1 MiB")
 	}
 	return text, nil

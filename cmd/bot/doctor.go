@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"regexp"
@@ -49,15 +50,26 @@ func (c doctorCommand) Run(ctx context.Context, p process, named configPath) err
 	)...)
 }
 
-// checkStore also tells how many bots are running on the store.
+// checkStore opens the store as the bot would, and also tells how many bots are running on it.
 func (w *wiring) checkStore(ctx context.Context, running bool) (_ doctor.Check, bots int) {
-	if url := w.config.Store.URL; url != "" {
-		return doctor.Database(ctx, url)
+	if w.config.Store.URL != "" {
+		db, err := w.openStore(ctx)
+		if err == nil {
+			bots = peersOf(db).Nodes() - 1
+			err = db.Close()
+		}
+		return doctor.Database(fmt.Sprint(db), bots, err), bots
 	}
 	if running {
 		bots = 1
 	}
-	return doctor.Store(w.config.Store.Path, running), bots
+	return doctor.File(w.config.Store.Path, running, func() error {
+		file, err := w.openStore(ctx)
+		if err != nil {
+			return err
+		}
+		return file.Close()
+	}), bots
 }
 
 // running tells whether a bot answers on the store's control socket. A refusal is an answer.

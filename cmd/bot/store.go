@@ -26,7 +26,6 @@ func (w *wiring) openStore(ctx context.Context) (store, error) {
 	if cfg.URL == "" {
 		return bolt.Open(cfg.Path)
 	}
-	_ = os.MkdirAll(filepath.Dir(cfg.Path), 0o700) // for the socket and the index, which say so if they lack it
 	db, err := postgres.Open(ctx, cfg.URL, w.log)
 	if err != nil {
 		return nil, err
@@ -48,6 +47,7 @@ func (w *wiring) checkMigrated(ctx context.Context, db *postgres.Store) error {
 
 // awaitStore opens the store, and waits for a database that is away.
 func (w *wiring) awaitStore(ctx context.Context) (store, error) {
+	_ = os.MkdirAll(filepath.Dir(w.config.Store.Path), 0o700) // for the socket and the index, which say so if they lack it
 	redial := pace.Backoff{First: 250 * time.Millisecond, Max: 5 * time.Second}
 	for failures := 1; ; failures++ {
 		s, err := w.openStore(ctx)
@@ -80,9 +80,12 @@ func (w *wiring) findFile() error {
 
 // scrub clears away what an erasure has deleted, as far as the store can, and says how far that is.
 func scrub(ctx context.Context, s store) (did, caveat string, _ error) {
-	if db, ok := s.(*postgres.Store); ok {
+	switch s := s.(type) {
+	case *bolt.Store:
+		return "compacted the store", "", s.Compact()
+	case *postgres.Store:
 		return "vacuumed the database", "No query finds their words now, but PostgreSQL's files may hold them until the space is reused or VACUUM FULL " +
-			"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n", db.Vacuum(ctx)
+			"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n", s.Vacuum(ctx)
 	}
-	return "compacted the store", "", s.(*bolt.Store).Compact()
+	return "", "", fmt.Errorf("clear the erased words from the files of a %T: %w", s, errors.ErrUnsupported)
 }

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
 
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/pgsim"
 )
 
@@ -17,6 +19,10 @@ func TestRunWaitsForADatabaseThatIsAwayButNotForAWrongPassword(t *testing.T) {
 	contains(t, b.operate(1, "", "run"), "check the user and password")
 
 	b.tables["store"] = fmt.Sprintf("url = %q", db.URL())
+	b.put("data/bot.db", "") // doctor opens the store as the bot does
+	b.diagnose("FAIL +store: .*bot migrate")
+	sim.Must(t, os.Remove(b.storePath()))
+
 	db.Stop()
 	const fix = "check that PostgreSQL is running"
 	contains(t, b.operate(1, "", "export"), fix)

@@ -6,12 +6,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/phrase"
 )
 
 // Check examines one part of the set-up. It returns soon after ctx ends.
@@ -43,13 +42,13 @@ func Run(ctx context.Context, out io.Writer, redact func(string) string, checks 
 		}
 		for _, f := range findings {
 			tally[f.Verdict]++
-			fmt.Fprintf(out, "%-4s  %s\n", marks[f.Verdict], oneLine(redact(f.Subject+": "+f.Detail)))
+			fmt.Fprintf(out, "%-4s  %s\n", marks[f.Verdict], phrase.OneLine(redact(f.Subject+": "+f.Detail)))
 		}
 	}
 	if tally[chat.Broken] > 0 {
-		return fmt.Errorf("%s failed", count(tally[chat.Broken], "check"))
+		return fmt.Errorf("%s failed", phrase.Count(tally[chat.Broken], "check"))
 	}
-	fmt.Fprintf(out, "\nNothing is broken; %s.\n", count(tally[chat.Flawed], "warning"))
+	fmt.Fprintf(out, "\nNothing is broken; %s.\n", phrase.Count(tally[chat.Flawed], "warning"))
 	return nil
 }
 
@@ -58,18 +57,6 @@ func Found(findings ...chat.Finding) Check {
 	return func(context.Context) []chat.Finding { return findings }
 }
 
-// oneLine keeps what a server said from breaking lines or driving the terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
-
 func finding(verdict chat.Verdict, subject, format string, args ...any) []chat.Finding {
 	return []chat.Finding{{Subject: subject, Verdict: verdict, Detail: fmt.Sprintf(format, args...)}}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

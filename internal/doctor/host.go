@@ -4,20 +4,17 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
-	"bobbin/memory/bolt"
-	"bobbin/memory/postgres"
 )
 
-// Store opens the store if there is one, and else sees whether it could be made. If running is
-// set, the bot whose store it is has it open.
-func Store(path string, running bool) Check {
+// File tries the store's file with open if there is one, and else sees whether it could be made.
+// If running is set, the bot whose store it is has it open.
+func File(path string, running bool, open func() error) Check {
 	return func(context.Context) []chat.Finding {
 		if running {
 			return finding(chat.Sound, "store", "the running bot has %s open", path)
@@ -28,27 +25,19 @@ func Store(path string, running bool) Check {
 			}
 			return finding(chat.Sound, "store", "%s will be made at the first start", path)
 		}
-		store, err := bolt.Open(path)
-		if err == nil {
-			err = store.Close()
-		}
-		if err != nil {
+		if err := open(); err != nil {
 			return finding(chat.Broken, "store", "%v", err)
 		}
 		return finding(chat.Sound, "store", "%s opens", path)
 	}
 }
 
-// Database connects to a PostgreSQL store as a node would, which makes its schema if need be.
-// It does so at once, since other checks depend on how many nodes are running.
-func Database(ctx context.Context, url string) (_ Check, nodes int) {
-	store, err := postgres.Open(ctx, url, slog.New(slog.DiscardHandler))
+// Database reports how a shared store opened, and how many nodes are running on it.
+func Database(name string, nodes int, err error) Check {
 	if err != nil {
-		return Found(finding(chat.Broken, "store", "%v", err)...), 0
+		return Found(finding(chat.Broken, "store", "%v", err)...)
 	}
-	defer func() { _ = store.Close() }()
-	nodes = store.Nodes() - 1
-	return Found(finding(chat.Sound, "store", "%s opens; nodes running on it: %d", store, nodes)...), nodes
+	return Found(finding(chat.Sound, "store", "%s opens; nodes running on it: %d", name, nodes)...)
 }
 
 // Writable has the running bot try a write before a check of its store: one that opens may yet be full.

@@ -13,6 +13,7 @@ import (
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/llm"
+	"bobbin/internal/phrase"
 )
 
 // Models returns a check for each distinct model, under the first key that configures it.
@@ -53,7 +54,7 @@ func (m model) check(ctx context.Context) []chat.Finding {
 		return finding(chat.Broken, m.key, "%v", err)
 	}
 	return slices.Concat(
-		finding(chat.Sound, m.key, "%s answers; this check spent %s", trial.Name, count(trial.Usage.Total(), "token")),
+		finding(chat.Sound, m.key, "%s answers; this check spent %s", trial.Name, phrase.Count(trial.Usage.Total(), "token")),
 		m.streaming(trial), m.tools(trial), m.window(trial))
 }
 
@@ -111,6 +112,6 @@ func Embeddings(cfg config.Embeddings, transport http.RoundTripper) Check {
 		if err != nil {
 			return finding(chat.Broken, "embeddings", "%v", err)
 		}
-		return finding(chat.Sound, "embeddings", "%s gives vectors of %d numbers; this check spent %s", cfg.Name, len(vectors[0]), count(usage.Total(), "token"))
+		return finding(chat.Sound, "embeddings", "%s gives vectors of %d numbers; this check spent %s", cfg.Name, len(vectors[0]), phrase.Count(usage.Total(), "token"))
 	}
 }

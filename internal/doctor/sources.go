@@ -14,6 +14,7 @@ import (
 	"bobbin/internal/docs"
 	"bobbin/internal/extract"
 	"bobbin/internal/pace"
+	"bobbin/internal/phrase"
 	"bobbin/tools"
 	"bobbin/tools/mcp"
 )
@@ -51,11 +52,11 @@ func server(h mcp.Health) []chat.Finding {
 	case !h.Connected:
 		return finding(chat.Broken, subject, "%s", h.Error)
 	case h.Error != "":
-		return finding(chat.Flawed, subject, "%s on offer, but %s", count(h.Tools, "tool"), h.Error)
+		return finding(chat.Flawed, subject, "%s on offer, but %s", phrase.Count(h.Tools, "tool"), h.Error)
 	case h.Tools == 0:
 		return finding(chat.Flawed, subject, "connected, but no tool is on offer; check tools, and give it approvers, or name its reads in reads")
 	default:
-		return finding(chat.Sound, subject, "connected, with %s on offer", count(h.Tools, "tool"))
+		return finding(chat.Sound, subject, "connected, with %s on offer", phrase.Count(h.Tools, "tool"))
 	}
 }
 
@@ -84,7 +85,7 @@ func Docs(cfg map[string]config.Docs) Check {
 }
 
 func collection(h docs.Health, finished bool) []chat.Finding {
-	switch subject, pages := "docs."+h.Name, count(h.Pages, "page"); {
+	switch subject, pages := "docs."+h.Name, phrase.Count(h.Pages, "page"); {
 	case h.Problem != "":
 		return finding(chat.Broken, subject, "%s", h.Problem)
 	case len(h.Skipped) > 0:

@@ -10,11 +10,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/markdown"
+	"bobbin/internal/phrase"
 )
 
 const nameLength = 60
@@ -142,11 +142,7 @@ func askable(text string) bool { return !blank(text) && chat.Event{Text: text}.C
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// oneLine makes a text fit on a line of a terminal or in a comment: nothing in it can end that
-// line or drive that terminal.
+// oneLine makes the start of a text fit on a line of a terminal or in a comment.
 func oneLine(text string, limit int) string {
-	words := strings.FieldsFunc(strings.ToValidUTF8(markdown.Head(text, 4*limit), "\uFFFD"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	})
-	return markdown.Head(strings.Join(words, " "), limit)
+	return markdown.Head(phrase.OneLine(valid(markdown.Head(text, 4*limit))), limit)
 }

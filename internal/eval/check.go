@@ -32,11 +32,13 @@ func (c Case) callFaults(t transcript, fits func(memory.Call) bool) (faults []st
 		}
 	}
 	for _, tool := range c.Calls {
-		if wanted[tool]++; wanted[tool] == made[tool]+1 && tried[tool] == 0 {
+		switch wanted[tool]++; {
+		case wanted[tool] != made[tool]+1: // only the first call that is lacking is reported
+		case tried[tool] == 0:
 			faults = append(faults, "did not call "+tool)
-		} else if wanted[tool] == made[tool]+1 && tried[tool] > made[tool] {
+		case tried[tool] > made[tool]:
 			faults = append(faults, fmt.Sprintf("made too few calls of %s that ran with valid arguments: %d of %d", tool, made[tool], tried[tool]))
-		} else if wanted[tool] == made[tool]+1 {
+		default:
 			faults = append(faults, fmt.Sprintf("made too few calls of %s: %d", tool, made[tool]))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bobbin/internal/llm"
+	"bobbin/internal/phrase"
 )
 
 const quoteLength = 400
@@ -41,7 +42,7 @@ func (r *report) add(c result) {
 	}
 	r.run, r.steps, r.took = r.run+1, r.steps+steps, r.took+c.took
 	r.usage.Add(c.usage)
-	fmt.Fprintf(r.out, "%s (%s, %s, %.1f s)\n", verdict, count(steps, "step"), count(c.usage.Total(), "token"), c.took.Seconds())
+	fmt.Fprintf(r.out, "%s (%s, %s, %.1f s)\n", verdict, phrase.Count(steps, "step"), phrase.Count(c.usage.Total(), "token"), c.took.Seconds())
 	if len(c.faults) > 0 {
 		r.explain(c)
 	}
@@ -64,8 +65,8 @@ func (r *report) explain(c result) {
 func (r *report) sum() error {
 	each := float64(r.run)
 	figures := []string{
-		fmt.Sprintf("%s (%.1f a case)", count(r.steps, "step"), float64(r.steps)/each),
-		fmt.Sprintf("%s (%d in, %d out)", count(r.usage.Total(), "token"), r.usage.Input, r.usage.Output),
+		fmt.Sprintf("%s (%.1f a case)", phrase.Count(r.steps, "step"), float64(r.steps)/each),
+		fmt.Sprintf("%s (%d in, %d out)", phrase.Count(r.usage.Total(), "token"), r.usage.Input, r.usage.Output),
 		fmt.Sprintf("%.1f s (%.1f a case)", r.took.Seconds(), r.took.Seconds()/each),
 	}
 	if r.usage.Cost > 0 {
@@ -73,7 +74,7 @@ func (r *report) sum() error {
 	}
 	fmt.Fprintf(r.out, "\n%d of %d passed (%d%%): %s\n", r.passed, r.run, 100*r.passed/r.run, strings.Join(figures, ", "))
 	if r.passed < r.total {
-		return fmt.Errorf("%d of %s failed", r.total-r.passed, count(r.total, "case"))
+		return fmt.Errorf("%d of %s failed", r.total-r.passed, phrase.Count(r.total, "case"))
 	}
 	return nil
 }
@@ -83,12 +84,5 @@ func (r *report) abort(cause error) error {
 	if fmt.Fprintln(r.out, "stopped"); r.run > 0 {
 		_ = r.sum() // cause says more
 	}
-	return fmt.Errorf("stopped after %d of %s: %w", r.run, count(r.total, "case"), cause)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Errorf("stopped after %d of %s: %w", r.run, phrase.Count(r.total, "case"), cause)
 }

@@ -225,6 +225,19 @@ func Sample(text string) string {
 	return ""
 }
 
+// Count writes a number with an English noun, whose plural ends in s.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// OneLine keeps another's text from breaking a line or driving a terminal.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
 // Length writes a length of time, rounded up.
 func Length(d time.Duration) string {
 	if d <= time.Minute {

@@ -12,6 +12,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/lenient"
 )
 
 const (
@@ -84,7 +85,7 @@ func (a *api) send(ctx context.Context, method, url, contentType string, body []
 	bucket := discordgo.NewRatelimiter().LockBucket("")
 	data, err := a.session.RequestWithLockedBucket(method, url, contentType, body, bucket, 0, discordgo.WithContext(ctx))
 	if err == nil && result != nil {
-		if err = decode(data, result); err != nil {
+		if err = lenient.Decode(data, result); err != nil {
 			err = fmt.Errorf("read Discord's response: %w", err)
 		}
 	}

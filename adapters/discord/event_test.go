@@ -142,9 +142,11 @@ func TestEveryPathGivesTheSameEvent(t *testing.T) {
 		w.Say(sim.Post{Text: "aloud", Channel: discordsim.Voice}).ID: threadOf(discordsim.Voice, ""),
 		direct.ID: {Platform: "discord", Channel: direct.Channel, Direct: true},
 	}
-	w.await("the events", func() bool { return len(w.in.Events()) == len(want) })
-	live := w.in.Events()
+	for id := range want {
+		w.heard(sim.Message{ID: id})
+	}
 	w.shutDown()
+	live := w.in.Events() // with any that the first catch-up has brought again
 	for _, e := range live {
 		equal(t, e.Thread, want[string(e.ID)])
 		history, err := w.bot.History(t.Context(), e.Thread, "", 10)
@@ -152,9 +154,8 @@ func TestEveryPathGivesTheSameEvent(t *testing.T) {
 		equal(t, includes(history, e), true)
 	}
 	w.start()
-	w.await("the catch-up", func() bool { return len(w.in.Events()) == 2*len(want) })
 	for _, e := range live {
-		equal(t, includes(w.in.Events()[len(want):], e), true)
+		w.await("the same event from catch-up", func() bool { return includes(w.in.Events()[len(live):], e) })
 	}
 }
 

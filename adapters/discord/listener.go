@@ -8,6 +8,7 @@ import (
 
 	"bobbin/internal/catchup"
 	"bobbin/internal/chat"
+	"bobbin/internal/lenient"
 )
 
 const (
@@ -105,7 +106,7 @@ func (l *listener) handle(ctx context.Context, d dispatch) error {
 // note hands an event's data to take.
 func note[T any](d dispatch, take func(T)) error {
 	var data T
-	if err := decode(d.data, &data); err != nil {
+	if err := lenient.Decode(d.data, &data); err != nil {
 		return err
 	}
 	take(data)
@@ -115,7 +116,7 @@ func note[T any](d dispatch, take func(T)) error {
 // on hands an event's data to a handler that may have to look something up.
 func on[T any](ctx context.Context, d dispatch, handle func(context.Context, *T) error) error {
 	var data T
-	if err := decode(d.data, &data); err != nil {
+	if err := lenient.Decode(d.data, &data); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)

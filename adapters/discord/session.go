@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"bobbin/internal/lenient"
+
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 )
@@ -41,7 +43,7 @@ func newSession(ctx context.Context, token, url string, intents discordgo.Intent
 	s.sdk.AddHandler(func(_ *discordgo.Session, e *discordgo.Event) {
 		if e.Type == "READY" || e.Type == "RESUMED" {
 			var r ready
-			_ = decode(e.RawData, &r) // without an address, the old one serves
+			_ = lenient.Decode(e.RawData, &r) // without an address, the old one serves
 			offer(s.ready, r.ResumeURL)
 		}
 		events.enqueue(ctx, dispatch{e.Type, e.RawData})

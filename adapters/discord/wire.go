@@ -2,8 +2,6 @@ package discord
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,16 +77,6 @@ func (m *message) buttonIDs() (ids []string) {
 		}
 	}
 	return ids
-}
-
-// decode reads JSON from Discord. A field of an unforeseen type is left empty rather than
-// costing the whole event, or the whole page of history.
-func decode(data []byte, into any) error {
-	err := json.Unmarshal(data, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return nil
-	}
-	return err
 }
 
 type user struct {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+
+	"bobbin/internal/lenient"
 )
 
 // This file finds the text that a message holds outside its text field, and returns it in Slack's form.
@@ -53,7 +55,7 @@ func (m *message) extras() string {
 // untyped, because Slack keeps adding kinds and gives one field different shapes.
 func blocksText(raw json.RawMessage, only string) string {
 	var blocks []map[string]any
-	if decode(raw, &blocks) != nil {
+	if lenient.Decode(raw, &blocks) != nil {
 		return ""
 	}
 	var lines []string

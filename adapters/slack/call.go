@@ -30,9 +30,10 @@ const (
 	fixBotToken = "set slack.bot_token (SLACK_BOT_TOKEN) to the Bot User OAuth Token, xoxb-…, from the app's OAuth & Permissions page"
 	fixAppToken = "set slack.app_token (SLACK_APP_TOKEN) to an App-Level Token, xapp-…, with the scope connections:write, " +
 		"from the app's Basic Information page"
-	fixScopes    = "add what is missing under OAuth & Permissions > Bot Token Scopes, and reinstall the app"
-	fixNetwork   = "check the network, any proxy, and slack.api_url"
-	fixConsumers = "stop the other deployments, or give each a Slack app of its own"
+	fixScopes     = "add what is missing under OAuth & Permissions > Bot Token Scopes, and reinstall the app"
+	fixNetwork    = "check the network, any proxy, and slack.api_url"
+	fixSocketMode = "switch on Socket Mode in the app's settings"
+	fixConsumers  = "stop the other deployments, or give each a Slack app of its own"
 )
 
 var (

@@ -2,10 +2,7 @@ package slack
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -59,9 +56,9 @@ func (a *Adapter) checkSocket(ctx context.Context) []chat.Finding {
 		return []chat.Finding{finding("Slack app token", chat.Broken, "%v", appTokenFault(err))}
 	case err != nil:
 		return []chat.Finding{finding(subject, chat.Broken, "cannot open a socket (%v); %s, and that WebSockets are let through", err, fixNetwork)}
-	case g.Reason == "link_disabled":
-		return []chat.Finding{finding(subject, chat.Broken, "it is off; switch it on under Socket Mode in the app's settings")}
-	case g.Reason == "too_many_websockets":
+	case g.Reason == linkDisabled:
+		return []chat.Finding{finding(subject, chat.Broken, "it is off; %s", fixSocketMode)}
+	case g.Reason == tooManySockets:
 		return []chat.Finding{finding(subject, chat.Broken, "the app has all the connections that Slack allows; %s", fixConsumers)}
 	default:
 		consumers := finding(Consumers, chat.Sound, "nothing else is connected to the app")
@@ -72,32 +69,15 @@ func (a *Adapter) checkSocket(ctx context.Context) []chat.Finding {
 	}
 }
 
-// greeting is Slack's first frame on a socket, and its reason if it then asks to disconnect.
-type greeting struct {
-	Connections int    `json:"num_connections"`
-	Reason      string `json:"reason"`
-}
-
-// peek opens a socket and leaves once it is greeted. It acknowledges nothing, so Slack sends again
-// whatever lands here. slack-go's client would hide the reason for a disconnection.
-func (a *Adapter) peek(ctx context.Context) (g greeting, _ error) {
+// peek opens a socket, and returns Slack's greeting together with any disconnect that follows it.
+// It acknowledges nothing, so Slack sends again whatever lands here.
+func (a *Adapter) peek(ctx context.Context) (g envelope, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, address, err := a.appClient(a.http).StartSocketModeContext(ctx)
+	conn, err := a.dial(ctx)
 	if err != nil {
 		return g, err
 	}
-	conn, res, err := (&websocket.Dialer{Proxy: http.ProxyFromEnvironment}).DialContext(ctx, address, nil)
-	if res != nil {
-		res.Body.Close()
-	}
-	if parse, ok := errors.AsType[*url.Error](err); ok {
-		return g, parse.Err // without the address, which holds a ticket
-	} else if err != nil {
-		return g, err
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if err := conn.ReadJSON(&g); err != nil {
 		return g, err
 	}

@@ -4,32 +4,31 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/slack-go/slack/socketmode"
-
 	"bobbin/internal/chat"
+	"bobbin/internal/lenient"
 )
 
 // receive submits what an envelope says, and acknowledges it once that is stored or of no interest.
-func (l *listener) receive(request *socketmode.Request, ack func()) {
+func (l *listener) receive(request *envelope, ack func()) {
 	var e chat.Event
 	var ok bool
 	switch request.Type {
-	case socketmode.RequestTypeHello:
-		l.greet(request.NumConnections)
-	case socketmode.RequestTypeEventsAPI:
+	case "hello":
+		l.greet(request.Connections)
+	case "events_api":
 		var payload struct{ Event messageEvent }
-		if decode(request.Payload, &payload) == nil {
+		if lenient.Decode(request.Payload, &payload) == nil {
 			e, ok = payload.Event.read(l.me)
 			l.learn(l.me, &payload.Event.message)
 		}
-	case socketmode.RequestTypeInteractive:
+	case "interactive":
 		var payload interaction
-		if decode(request.Payload, &payload) == nil {
+		if lenient.Decode(request.Payload, &payload) == nil {
 			e, ok = payload.read(l.me)
 			l.noteTeam(l.me, payload.User.ID, cmp.Or(payload.User.Team, payload.Team.ID))
 		}
 	}
-	if !ok || request.RetryAttempt > 0 && e.Time.Before(l.tracker.Oldest()) {
+	if !ok || request.Retries > 0 && e.Time.Before(l.tracker.Oldest()) {
 		ack()
 		return
 	}

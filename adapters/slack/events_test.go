@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/lenient"
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/slacksim"
 )
@@ -193,7 +194,7 @@ func BenchmarkEvent(b *testing.B) {
 	b.Run("adapter", func(b *testing.B) {
 		for b.Loop() {
 			var p struct{ Event messageEvent }
-			if err := decode(payload, &p); err != nil {
+			if err := lenient.Decode(payload, &p); err != nil {
 				b.Fatal(err)
 			}
 			p.Event.read(identity{user: "U1", bot: "B1"})

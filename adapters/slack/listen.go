@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -28,9 +29,10 @@ type listener struct {
 	tracker *catchup.Tracker
 	me      identity // zero until Slack has accepted the bot token
 
-	greeted     bool // the log says that the bot is connected
-	unreachable bool // the log says that it cannot connect
-	flaps       int  // brief connections in a row
+	greeted     bool   // the log says that the bot is connected
+	unreachable bool   // the log says that it cannot connect
+	flaps       int    // brief connections in a row
+	dismissal   string // why Slack ended the last one, if it said
 
 	recount func() bool // calls off the comparison of connections with nodes
 }
@@ -127,10 +129,9 @@ func (l *listener) identify(ctx context.Context) (err error) {
 // report logs, once for each spell, why there is no connection: err, or else that it did not last.
 func (l *listener) report(err error) {
 	if err == nil {
-		// slack-go does not pass on the reason that Slack gives.
 		if l.flaps++; l.flaps == flapsToWarn {
-			l.log.Warn("Slack closes each connection at once; will keep trying",
-				"fix", "switch on Socket Mode in the app's settings, and stop other processes that use this app")
+			fix := map[string]string{linkDisabled: fixSocketMode, tooManySockets: fixConsumers}[l.dismissal]
+			l.log.Warn("Slack closes each connection at once; will keep trying", "reason", l.dismissal, "fix", cmp.Or(fix, fixNetwork))
 		}
 	} else if !l.unreachable {
 		l.unreachable, l.greeted = true, false

@@ -2,145 +2,144 @@ package slack
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"net"
 	"net/http"
+	"net/url"
+	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 	slackgo "github.com/slack-go/slack"
-	"github.com/slack-go/slack/socketmode"
+
+	"bobbin/internal/lenient"
 )
 
-// Left to itself, slack-go's Socket Mode client redials with no delay, retries some permanent
-// errors for ever, waits on a handshake past its context, and blocks when its queues are full.
-// This file holds it to one connection at a time, and leaves the decision to redial to the listener.
+// slack-go's Socket Mode client redials with no delay, retries some permanent errors for ever, hides
+// why Slack hung up, blocks when its queues are full, and fails on events that it does not know.
+// So slack-go only asks for a socket's address, and the frames are read here.
 
 const (
 	// backlog is how many frames may wait for the inbox while pings are still answered. Past it the
 	// socket stalls, and catch-up finds whatever that loses.
-	backlog    = 4096
-	ackTimeout = 2 * time.Second
+	backlog      = 4096
+	maxFrame     = 16 << 20
+	writeTimeout = 2 * time.Second
 )
 
-// connect serves one connection until it ends, and returns how long it lasted.
-func (l *listener) connect(ctx context.Context) (lasted time.Duration, err error) {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	client := l.socketClient(ctx, hangUp)
-	var runErr error
-	go func() {
-		defer close(client.Events)
-		runErr = client.RunContext(ctx)
-	}()
-
-	var opened time.Time
-	for event := range client.Events {
-		switch data := event.Data.(type) {
-		case *slackgo.ConnectionErrorEvent:
-			if err == nil {
-				err = data.ErrorObj
-			}
-			hangUp()
-		case *socketmode.ConnectedEvent:
-			opened = time.Now()
-		case *socketmode.ErrorWriteFailed:
-			hangUp()
-		default:
-			if request := requestIn(event); request != nil {
-				l.receive(request, func() { ack(ctx, client, request.EnvelopeID, hangUp) })
-			}
-		}
-	}
-	switch {
-	case !opened.IsZero():
-		return time.Since(opened), nil
-	case err != nil:
-		return 0, err
-	}
-	return 0, runErr
+// envelope is a frame from Slack.
+type envelope struct {
+	Type        string          `json:"type"`
+	ID          string          `json:"envelope_id"`
+	Retries     int             `json:"retry_attempt"`
+	Payload     json.RawMessage `json:"payload"`
+	Connections int             `json:"num_connections"` // of a hello
+	Reason      string          `json:"reason"`          // of a disconnect
 }
 
-// requestIn returns the envelope behind an event, even one that slack-go could not decode.
-func requestIn(event socketmode.Event) *socketmode.Request {
-	bad, ok := event.Data.(*socketmode.ErrorBadMessage)
-	if !ok {
-		return event.Request
-	}
-	var request socketmode.Request
-	if decode(bad.Message, &request) != nil {
-		return nil
-	}
-	return &request
-}
+// The reasons for a disconnect that only the operator can remove.
+const linkDisabled, tooManySockets = "link_disabled", "too_many_websockets"
 
-// ack gives up on a connection that takes no more writes. Slack sends the envelope again.
-func ack(ctx context.Context, client *socketmode.Client, envelope string, hangUp func()) {
-	if envelope == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
+// dial opens a socket, which closes when ctx ends.
+func (a *Adapter) dial(ctx context.Context) (*websocket.Conn, error) {
+	opening, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if client.AckCtx(ctx, envelope, nil) != nil {
-		hangUp()
+	app := slackgo.New("", slackgo.OptionAPIURL(a.cfg.APIURL), slackgo.OptionAppLevelToken(a.cfg.AppToken), slackgo.OptionHTTPClient(a.http))
+	_, address, err := app.StartSocketModeContext(opening)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// socketClient returns a client for one connection, which lasts no longer than ctx.
-func (l *listener) socketClient(ctx context.Context, hangUp func()) *socketmode.Client {
-	once := &dialOnce{client: http.Client{Transport: l.http.Transport, Timeout: callTimeout}, hangUp: hangUp}
-	client := socketmode.New(l.appClient(once), socketmode.OptionDialer(&websocket.Dialer{
-		Proxy:            http.ProxyFromEnvironment,
-		HandshakeTimeout: callTimeout,
+	dialer := websocket.Dialer{
+		Proxy: http.ProxyFromEnvironment,
 		NetDialContext: func(dialing context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(dialing, network, address)
-			if err != nil {
-				return nil, err
+			if err == nil { // gorilla's handshake would not notice that ctx has ended
+				context.AfterFunc(ctx, func() { _ = conn.Close() })
 			}
-			context.AfterFunc(ctx, func() { _ = conn.Close() })
-			return watchedConn{Conn: conn, silence: l.silence, heard: l.tracker.Heard}, nil
+			return conn, err
 		},
-	}))
-	client.Events = make(chan socketmode.Event, backlog)
-	return client
-}
-
-// appClient returns a client that calls with the app token.
-func (a *Adapter) appClient(via interface {
-	Do(*http.Request) (*http.Response, error)
-}) *slackgo.Client {
-	return slackgo.New("", slackgo.OptionAPIURL(a.cfg.APIURL), slackgo.OptionAppLevelToken(a.cfg.AppToken), slackgo.OptionHTTPClient(via))
-}
-
-// dialOnce lets slack-go ask for one socket's address, and hangs up when it asks for another.
-type dialOnce struct {
-	client http.Client
-	hangUp func()
-	used   bool
-}
-
-func (d *dialOnce) Do(req *http.Request) (*http.Response, error) {
-	if d.used {
-		d.hangUp()
-		return nil, context.Canceled
 	}
-	d.used = true
-	return d.client.Do(req)
+	conn, res, err := dialer.DialContext(opening, address, http.Header{"Origin": {"https://api.slack.com"}})
+	if res != nil {
+		res.Body.Close()
+	}
+	if parse, ok := errors.AsType[*url.Error](err); ok {
+		return nil, parse.Err // without the address, which holds a ticket
+	} else if err != nil {
+		return nil, err
+	}
+	conn.SetReadLimit(maxFrame)
+	return conn, nil
 }
 
-// watchedConn is the watchdog. It sits below the WebSocket because slack-go keeps pings to itself.
-type watchedConn struct {
-	net.Conn
-	silence time.Duration
-	heard   func()
-}
-
-func (c watchedConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.silence)); err != nil {
+// connect serves one connection until it ends, and returns how long it lasted.
+func (l *listener) connect(ctx context.Context) (time.Duration, error) {
+	var pumps sync.WaitGroup
+	defer pumps.Wait()
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	conn, err := l.dial(ctx)
+	if err != nil {
 		return 0, err
 	}
-	n, err := c.Conn.Read(p)
-	if n > 0 {
-		c.heard()
+
+	opened, frames, acks := time.Now(), make(chan []byte, backlog), make(chan string, backlog)
+	pumps.Go(func() {
+		defer close(frames)
+		l.read(conn, frames)
+	})
+	pumps.Go(func() {
+		defer hangUp()
+		acknowledge(ctx, conn, acks)
+	})
+	l.dismissal = ""
+	for frame := range frames {
+		var e envelope
+		if lenient.Decode(frame, &e) != nil {
+			continue
+		}
+		if e.Type == "disconnect" {
+			l.dismissal = e.Reason
+			hangUp()
+		}
+		l.receive(&e, func() {
+			select {
+			case acks <- e.ID:
+			case <-ctx.Done(): // Slack sends the envelope again
+			}
+		})
 	}
-	return n, err
+	return time.Since(opened), nil
+}
+
+// read passes frames on and answers pings, until the socket breaks or falls silent.
+func (l *listener) read(conn *websocket.Conn, frames chan<- []byte) {
+	heard := func() error {
+		l.tracker.Heard()
+		return conn.SetReadDeadline(time.Now().Add(l.silence))
+	}
+	pong := conn.PingHandler()
+	conn.SetPingHandler(func(data string) error { return errors.Join(heard(), pong(data)) })
+	for heard() == nil {
+		_, frame, err := conn.ReadMessage()
+		if err != nil {
+			return
+		}
+		frames <- frame
+	}
+}
+
+// acknowledge answers envelopes until ctx ends or the socket takes no more.
+func acknowledge(ctx context.Context, conn *websocket.Conn, envelopes <-chan string) {
+	for err := error(nil); err == nil; {
+		select {
+		case id := <-envelopes:
+			if id != "" {
+				err = errors.Join(conn.SetWriteDeadline(time.Now().Add(writeTimeout)), conn.WriteJSON(map[string]string{"envelope_id": id}))
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
 }

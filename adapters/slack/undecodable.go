@@ -2,8 +2,6 @@ package slack
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -11,20 +9,13 @@ import (
 	"strings"
 	"time"
 
+	"bobbin/internal/lenient"
+
 	slackgo "github.com/slack-go/slack"
 )
 
 // slack-go drops a whole event, or a whole page of history, for one block that it cannot decode.
 // It also takes the reply "{}" for an empty list. So messages, files and groups are read from here.
-
-// decode reads as much of data as fits into v, and leaves out any field of another shape.
-func decode(data []byte, v any) error {
-	err := json.Unmarshal(data, v)
-	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
-		return nil
-	}
-	return err
-}
 
 const pageSize = 200
 
@@ -63,7 +54,7 @@ func (a *Adapter) fetch(ctx context.Context, method string, form url.Values, rep
 		if err != nil {
 			return err
 		}
-		if err := decode(body, reply); err != nil || outcome.Ok {
+		if err := lenient.Decode(body, reply); err != nil || outcome.Ok {
 			return err
 		}
 		if outcome.Error == "" {

@@ -91,7 +91,7 @@ func (e *endpoint) stream(ctx context.Context, body []byte, d decoder, out *outp
 func (e *endpoint) read(events *eventStream, d decoder, out *output, watchdog *time.Timer) error {
 	began := time.Now()
 	for {
-		payload, err := events.RecvRaw()
+		payload, err := events.next()
 		if err != nil {
 			return err
 		}

@@ -68,12 +68,12 @@ func marshal(to []byte, v any) []byte {
 	return to
 }
 
-// unmarshal leaves v pointing into data. It is several times as quick as encoding/json.
+// unmarshal is several times as quick as encoding/json.
 func unmarshal(data []byte, v any) error {
 	if len(data) > 64<<10 && !stdjson.Valid(data) { // which, unlike Parse, limits nesting
 		return errors.New("invalid JSON")
 	}
-	_, err := json.Parse(data, v, json.ZeroCopy)
+	_, err := json.Parse(data, v, json.DontMatchCaseInsensitiveStructFields)
 	return err
 }
 

@@ -10,61 +10,53 @@ import (
 // maxEvent bounds one event of a stream, in bytes.
 const maxEvent = 16 << 20
 
-// eventFilter rewrites a response as the only thing that go-openai reads well: whole data lines
-// with nothing between them. Left alone, it gives up after 150 keep-alives, loses errors that
-// follow one, drops an unterminated last line, and reads a reply that is not a stream as empty.
-type eventFilter struct {
-	io.Closer
+// eventStream reads the payloads of a streamed reply. go-openai's reader gives up after 150
+// keep-alives, loses errors that follow one, drops an unterminated last line, reads a reply that is
+// not a stream as empty, and stops short of the body's end, which costs the connection.
+type eventStream struct {
+	io.ReadCloser
 	lines   *bufio.Scanner
 	started bool
-	next    bytes.Buffer
 }
 
-func newEventFilter(body io.ReadCloser) *eventFilter {
+func newEventStream(body io.ReadCloser) *eventStream {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxEvent)
-	return &eventFilter{Closer: body, lines: lines}
+	return &eventStream{ReadCloser: body, lines: lines}
 }
 
-func (f *eventFilter) Read(p []byte) (int, error) {
-	for f.next.Len() == 0 {
-		if !f.lines.Scan() {
-			return 0, cmp.Or(f.lines.Err(), io.EOF)
+// next returns a payload, which lasts until the next call, or io.EOF after the last.
+func (s *eventStream) next() ([]byte, error) {
+	for s.lines.Scan() {
+		switch payload := s.payload(bytes.TrimSpace(bytes.TrimPrefix(s.lines.Bytes(), []byte("\uFEFF")))); {
+		case string(payload) == "[DONE]":
+			return nil, io.EOF
+		case isJSON(payload):
+			return payload, nil
 		}
-		f.take(bytes.TrimSpace(bytes.TrimPrefix(f.lines.Bytes(), []byte("\uFEFF"))))
 	}
-	return f.next.Read(p)
+	return nil, cmp.Or(s.lines.Err(), io.EOF)
 }
 
-func (f *eventFilter) take(line []byte) {
+func (s *eventStream) payload(line []byte) []byte {
 	if payload, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-		f.emit(bytes.TrimSpace(payload))
-		f.started = true
-	} else if payload, ok := bytes.CutPrefix(line, []byte("error:")); ok { // older llama.cpp
-		f.emit([]byte(`{"error":` + string(payload) + `}`))
-	} else if isJSON(line) && f.started {
-		f.emit(line)
-	} else if isJSON(line) {
-		whole := bytes.Clone(line)
-		for len(whole) < maxEvent && f.lines.Scan() {
-			whole = append(whole, f.lines.Bytes()...)
-		}
-		f.emit(whole)
+		s.started = true
+		return bytes.TrimSpace(payload)
 	}
+	if payload, ok := bytes.CutPrefix(line, []byte("error:")); ok { // older llama.cpp
+		return []byte(`{"error":` + string(payload) + `}`)
+	}
+	if s.started || !isJSON(line) {
+		return line
+	}
+	whole := bytes.Clone(line)
+	for len(whole) < maxEvent && s.lines.Scan() {
+		whole = append(whole, s.lines.Bytes()...)
+	}
+	return whole
 }
 
-func (f *eventFilter) emit(payload []byte) {
-	if !isJSON(payload) {
-		return
-	}
-	f.next.WriteString("data:")
-	if rest, ok := bytes.CutPrefix(payload, []byte(`{"error"`)); ok {
-		f.next.WriteString(`{ "error"`) // the space keeps the SDK from swallowing it
-		payload = rest
-	}
-	f.next.Write(payload)
-	f.next.WriteByte('\n')
-}
+// drain reads on to the body's end, which frees the connection for the next request.
+func (s *eventStream) drain() { _, _ = io.CopyN(io.Discard, s, maxErrorBody) }
 
-// isJSON goes by the first byte, and so lets [DONE] through.
 func isJSON(line []byte) bool { return len(line) > 0 && (line[0] == '{' || line[0] == '[') }

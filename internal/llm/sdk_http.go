@@ -24,7 +24,7 @@ const (
 // exchange passes through the SDK, in the context, what its types cannot carry.
 type exchange struct {
 	request  []byte
-	response io.Reader
+	response io.ReadCloser
 }
 
 type exchangeKey struct{}
@@ -65,38 +65,19 @@ func (d doer) Do(req *http.Request) (*http.Response, error) {
 		return nil, refusal(resp.StatusCode, resp.Header, body)
 	}
 	if streams {
-		x.response, resp.Body = resp.Body, newEventFilter(resp.Body)
+		x.response = resp.Body
 	} else {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxListBody)
 	}
 	return resp, nil
 }
 
-// eventStream yields the payloads of a streamed reply.
-type eventStream struct {
-	sdkStream
-	body io.Reader
-}
-
-type sdkStream interface {
-	RecvRaw() ([]byte, error)
-	io.Closer
-}
-
-func openStream(ctx context.Context, sdk *openai.Client, responses bool, body []byte) (*eventStream, error) {
+func openStream(ctx context.Context, sdk *openai.Client, responses bool, body []byte) (_ *eventStream, err error) {
 	x := &exchange{request: body}
-	ctx = context.WithValue(ctx, exchangeKey{}, x)
-	var stream sdkStream
-	var err error
-	if responses {
-		stream, err = sdk.CreateResponseStream(ctx, openai.CreateResponseRequest{})
+	if ctx = context.WithValue(ctx, exchangeKey{}, x); responses {
+		_, err = sdk.CreateResponseStream(ctx, openai.CreateResponseRequest{})
 	} else {
-		stream, err = sdk.CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
+		_, err = sdk.CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
 	}
-	return &eventStream{stream, x.response}, err
-}
-
-// drain reads on to the body's end. The SDK stops short of it, which costs the connection.
-func (s *eventStream) drain() {
-	_, _ = io.CopyN(io.Discard, s.body, maxErrorBody)
+	return newEventStream(x.response), err
 }

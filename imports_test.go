@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"adapters/", "internal/catchup"},
 	{"internal/extract", "internal/search"},
 	{"internal/access", "internal/chat", "internal/config", "internal/llm", "internal/markdown"},
-	{"internal/cache", "internal/links", "internal/pace", "internal/phrase", "internal/schedule/cron", "internal/secret"},
+	{"internal/cache", "internal/lenient", "internal/links", "internal/pace", "internal/phrase", "internal/schedule/cron", "internal/secret"},
 }
 
 // importers says which packages alone may import those whose path begins so. The longest beginning

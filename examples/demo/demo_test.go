@@ -43,6 +43,13 @@ func TestTheScriptAnswersFromItsToolsResults(t *testing.T) {
 	}
 }
 
+func TestTheScriptTakesAResultThatIsNotMarkedAsData(t *testing.T) { // as that of bot doctor is not
+	reply := script(modelsim.Request{Messages: []modelsim.Message{{Role: "user", Text: "2+2"}, {Role: "tool", Text: "4"}}})
+	if !strings.Contains(reply.Text, "**4**") {
+		t.Errorf("got %q", reply.Text)
+	}
+}
+
 func TestTheConfigLoadsAndSaysThatTheModelIsScripted(t *testing.T) {
 	services := startServices()
 	defer services.close()

@@ -41,6 +41,7 @@ const thinkTime = 500 * time.Millisecond
 var (
 	sum     = regexp.MustCompile(`\(*\d[\d.() ]*[-+*/^][-+*/^\d.() ]*[\d)]`)
 	release = regexp.MustCompile(`\bv\d+(\.\d+)*`)
+	marking = regexp.MustCompile(`</?untrusted_data[^>]*>`)
 	celsius = regexp.MustCompile(`(-?\d+(?:\.\d+)?) ?°C`)
 )
 
@@ -50,8 +51,7 @@ func script(r modelsim.Request) modelsim.Reply {
 	question := strings.ToLower(text[strings.LastIndex(text, "]\n")+1:]) // without the heading that names the asker
 	var results []string
 	for _, marked := range r.Results() {
-		lines := strings.Split(marked, "\n")
-		results = append(results, strings.Join(lines[1:len(lines)-1], "\n"))
+		results = append(results, strings.TrimSpace(marking.ReplaceAllString(marked, "")))
 	}
 	reply := modelsim.Reply{Text: menu}
 	switch {

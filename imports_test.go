@@ -1,4 +1,4 @@
-// Package bobbin_test holds the repository as a whole to the layout in docs/architecture.md.
+// Package bobbin_test checks the repository as a whole: its imports and its docs.
 package bobbin_test
 
 import (

@@ -101,23 +101,6 @@ func TestShippedExamplesLoad(t *testing.T) {
 	equal(t, len(c.Schedules.Jobs), 1)
 }
 
-func TestManualDescribesEveryKey(t *testing.T) {
-	manual := contents(t, "../../docs/config.md")
-	var check func(f field)
-	check = func(f field) {
-		if kind := f.typ.Kind(); kind == reflect.Map || kind == reflect.Slice {
-			f.typ = f.typ.Elem()
-		}
-		for _, c := range f.fields() {
-			if !regexp.MustCompile("[`\\[.]" + c.name + "[`\\].]").MatchString(manual) {
-				t.Errorf("docs/config.md lacks %s.%s", f.name, c.name)
-			}
-			check(c)
-		}
-	}
-	check(root())
-}
-
 func TestOnlyTheDefaultFileMayBeMissing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if _, err := Load("config.toml", env{}.lookup); err == nil || !strings.Contains(err.Error(), "config.toml: no such config file") {

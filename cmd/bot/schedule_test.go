@@ -43,8 +43,8 @@ func minutesAgo(minutes int) string {
 }
 
 // scheduleDaily has person 1 set up a recurring job, and confirm it.
-func (b *bot) scheduleDaily(cron string) {
-	b.model.Script(callThenEcho(call("schedule", fmt.Sprintf(`{"text":"post the weather","cron":%q}`, cron))))
+func (b *bot) scheduleDaily() {
+	b.model.Script(callThenEcho(call("schedule", `{"text":"post the weather","cron":"0 9 * * *"}`)))
 	b.start()
 	b.ask(1, "every day")
 	b.Press(1, b.awaitButton("Approve"), "Approve")
@@ -90,7 +90,7 @@ func TestARecurringJobNeedsItsCreatorsConfirmation(t *testing.T) {
 
 func TestARecurringJobPostsInItsChannelAndIsCancelledByItsCreator(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
-		b.scheduleDaily("0 9 * * *")
+		b.scheduleDaily()
 		b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
 		b.restartWithJobsDue(5 * 24 * 60)
 		if post := b.awaitShown("Sunny."); post.Root != post.ID || post.Channel != b.ChannelID(0) || post.Pinged {
@@ -112,7 +112,7 @@ func TestARecurringJobPostsInItsChannelAndIsCancelledByItsCreator(t *testing.T) 
 
 func TestAJobRunsWithItsCreatorsPresentRights(t *testing.T) {
 	onBoth(t, func(_ *testing.T, b *bot) {
-		b.scheduleDaily("0 9 * * *")
+		b.scheduleDaily()
 		b.tables["access"] = fmt.Sprintf("deny = [%q]", b.UserID(1))
 		b.restartWithJobsDue(25 * 60)
 		b.awaitShown("not set up to answer you")
@@ -135,7 +135,7 @@ func TestAJobOfTheConfigPostsInItsChannel(t *testing.T) {
 
 func TestAJobThatKeepsFailingIsPausedWithANotice(t *testing.T) {
 	onBoth(t, func(_ *testing.T, b *bot) {
-		b.scheduleDaily("0 9 * * *")
+		b.scheduleDaily()
 		b.model.Script(modelsim.InTurn(modelsim.Failure(http.StatusUnauthorized, "invalid_api_key", "No.")))
 		for i := range 3 {
 			b.setJobs("cron", minutesAgo(30-i))
@@ -175,7 +175,7 @@ func TestNobodyIsAskedToApproveAJobThatCannotBeSet(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")
 	b.tables["schedules"] = "per_person = 1"
-	b.scheduleDaily("0 9 * * *")
+	b.scheduleDaily()
 	for cron, why := range map[string]string{"daily": "not 5", "*/5 * * * *": "at least 15 min apart", "0 8 * * *": "may have 1"} {
 		b.model.Script(callThenEcho(call("schedule", fmt.Sprintf(`{"text":"post the news","cron":%q}`, cron))))
 		b.ask(1, why)
@@ -205,7 +205,7 @@ func TestAJobEndsWhenItsCreatorLeavesItsPrivateChannel(t *testing.T) {
 		b.setJobs("zone", "UTC")
 		b.restartWithJobsDue(60)
 	}
-	b.scheduleDaily("0 9 * * *")
+	b.scheduleDaily()
 	b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
 	members(1)
 	fire(30)
@@ -235,7 +235,7 @@ func TestThePersonsCapOnJobsHoldsWithinAStep(t *testing.T) {
 
 func TestAnOccurrenceIsPostedOnceThroughACrashAndAnOutage(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
-		b.scheduleDaily("0 9 * * *")
+		b.scheduleDaily()
 		b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
 		b.Record().Inject(func(sim.Write) sim.Fault { return sim.Unavailable })
 		for i := range 3 { // the first is answered, and the other two wait behind its post

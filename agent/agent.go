@@ -56,7 +56,7 @@ type Parts struct {
 type Agent struct {
 	Parts
 	running  context.Context   // ends when Run is told to stop
-	profiles []profile         // the last is that of every other place
+	profiles []*profile        // the last is that of every other place
 	strays   pace.Window       // warnings of threads whose platform is missing
 	outlets  map[string]outlet // by platform name
 	zones    *cache.Cache[string, *time.Location]

@@ -104,7 +104,7 @@ func (s *session) perMinute(rate string, p chat.Person, at time.Time, limit int)
 
 // afford sets aside the most that a request can cost. If a budget is spent it ends the turn, and if
 // other turns hold what is left it puts the turn off until they have paid.
-func (s *session) afford(ctx context.Context, turn *memory.Turn, p profile, r llm.Request) (bool, error) {
+func (s *session) afford(ctx context.Context, turn *memory.Turn, p *profile, r llm.Request) (bool, error) {
 	most := llm.Usage{Input: min(sizeOf(r), p.Model.ContextTokens), Output: p.Model.MaxOutputTokens}
 	most.Cost = llm.MostCost(p.Model, most)
 	refusal, why, err := s.reserveBudgets(ctx, turn.Asker, most)

@@ -123,7 +123,7 @@ func asData(source, text string) string {
 }
 
 func unmark(text string) string {
-	if !strings.ContainsAny(text, "<＜") {
+	if !strings.Contains(text, "<") && !strings.Contains(text, "＜") { // ContainsAny would decode every rune
 		return text
 	}
 	return marker.ReplaceAllString(text, "&lt;$1")

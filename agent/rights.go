@@ -24,13 +24,13 @@ type profile struct {
 	model Model
 }
 
-func profilesOf(p Parts) (profiles []profile) {
+func profilesOf(p Parts) (profiles []*profile) {
 	add := func(name string, settings config.Profile) {
 		settings.Prompt = cmp.Or(settings.Prompt, defaultPrompt)
 		if settings.Help {
 			settings.Prompt += helpPrompt
 		}
-		profiles = append(profiles, profile{settings, name, p.Models[name]})
+		profiles = append(profiles, &profile{settings, name, p.Models[name]})
 	}
 	for name, settings := range p.Config.Profiles {
 		add(name, settings)
@@ -40,7 +40,7 @@ func profilesOf(p Parts) (profiles []profile) {
 }
 
 // profileAt returns the profile that names a thread most closely.
-func (a *Agent) profileAt(t chat.Thread, category string) profile {
+func (a *Agent) profileAt(t chat.Thread, category string) *profile {
 	best, closest := a.profiles[len(a.profiles)-1], 0
 	for _, p := range a.profiles {
 		if fit := p.Channels.Fit(t, category); fit > closest {
@@ -54,7 +54,7 @@ func (a *Agent) profileAt(t chat.Thread, category string) profile {
 // never stored, so a right that is taken away is gone for running turns too.
 type rights struct {
 	tools.User
-	profile profile
+	profile *profile
 	served  bool // the bot answers in this place
 	member  bool // neither denied, nor a guest who has not been let in
 	mayAsk  bool

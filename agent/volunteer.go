@@ -28,7 +28,7 @@ func postsKey(t chat.Thread) string { return "posts/" + t.Place() }
 // messages, so those that follow within moments join the first one's thread.
 func (in *inbox) volunteer(ctx context.Context, e chat.Event) (chat.Event, error) {
 	switch {
-	case !slices.ContainsFunc(in.profiles, func(p profile) bool { return p.Help }):
+	case !slices.ContainsFunc(in.profiles, func(p *profile) bool { return p.Help }):
 		return e, nil
 	case e.Kind == chat.Deleted || e.Kind == chat.Said && !e.Addressed && e.ID != e.Thread.ID:
 		return in.followPart(ctx, e)

@@ -88,7 +88,7 @@ func (p process) execute(ctx context.Context, command *kong.Context, path config
 	if w == nil {
 		return err
 	}
-	if w.transport.CloseIdleConnections(); err != nil {
+	if w.hangUp(); err != nil {
 		return errors.New(w.secrets.Redact(err.Error()))
 	}
 	return nil

@@ -3,7 +3,7 @@ package discord
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -27,23 +27,22 @@ const (
 	closedRest = time.Hour
 )
 
-// backlog reads the messages that the gateway did not deliver.
+// backlog reads the messages that the gateway did not deliver. It is a catchup.Source.
 type backlog struct {
 	*Adapter
-	in      chat.Inbox
 	tracker *catchup.Tracker
 	calls   pace.Window
 	closed  *cache.Cache[string, struct{}] // the ids of channels, and the URLs of lists
 }
 
-func newBacklog(a *Adapter, in chat.Inbox, tracker *catchup.Tracker) *backlog {
+func newBacklog(a *Adapter, tracker *catchup.Tracker) *backlog {
 	return &backlog{
-		Adapter: a, in: in, tracker: tracker, calls: pace.Window{Rate: a.timing.catchUp, Among: tracker.Nodes},
+		Adapter: a, tracker: tracker, calls: pace.Window{Rate: a.timing.catchUp, Among: tracker.Nodes},
 		closed: cache.New[string, struct{}](maxChannels, closedRest),
 	}
 }
 
-// sweep is one reading of everything since a time.
+// sweep is one reading of what was written since a time.
 type sweep struct {
 	*backlog
 	since   chat.MessageID
@@ -51,56 +50,117 @@ type sweep struct {
 	err     error           // the first failure; one bad channel does not keep the rest unread
 }
 
-// read is a catchup.Read. Channels come before threads, so that a thread's first message precedes
-// the others; after that, the likeliest places for a question come first.
-func (b *backlog) read(ctx context.Context, since time.Time) error {
+// Scatters implements catchup.Source. Every session is sent every event.
+func (*backlog) Scatters() bool { return false }
+
+// Thread implements catchup.Source.
+func (b *backlog) Thread(ctx context.Context, t chat.Thread, since time.Time) (events []chat.Event, _ error) {
+	s := &sweep{backlog: b, since: lastIDAt(since)}
+	if compareIDs(t.ID, s.since) > 0 {
+		s.try(ctx, t.Channel, func() (err error) {
+			events, err = s.starter(ctx, t)
+			return err
+		})
+	}
+	s.read(ctx, ownChannel(t), func(page []chat.Event) error {
+		events = append(events, slices.DeleteFunc(page, func(e chat.Event) bool { return e.ID == t.ID })...)
+		return nil
+	})
+	return slices.DeleteFunc(events, isOwn), s.err
+}
+
+func isOwn(e chat.Event) bool { return e.Author.Self }
+
+// Sweep implements catchup.Source. Channels come before threads, so that a thread's first message
+// precedes the others; after that, the likeliest places for a question come first.
+func (b *backlog) Sweep(ctx context.Context, since time.Time) error {
 	s := &sweep{backlog: b, since: lastIDAt(since), visited: map[string]bool{}}
-	var channels, threads []channel
+	var channels, active []channel
 	for _, id := range b.servers.reachable() {
 		channels = append(channels, s.channels(ctx, id)...)
-		threads = append(threads, s.threads(ctx, id, discordgo.EndpointGuildActiveThreads(id))...)
+		threads, _ := s.threads(ctx, id, discordgo.EndpointGuildActiveThreads(id), "")
+		active = append(active, threads...)
 	}
-	s.visit(ctx, s.stirred(slices.DeleteFunc(slices.Clone(channels), func(c channel) bool { return !c.isText() && !c.isVoice() })))
-	threads = s.stirred(threads)
-	s.visit(ctx, s.known(ctx, since.Add(-threadLookBack)))
-	s.visit(ctx, threads)
-	s.visit(ctx, slices.DeleteFunc(s.known(ctx, since.Add(-directLookBack)), func(c channel) bool { return c.GuildID != "" }))
-	if time.Since(since) >= soonestArchive {
-		for _, c := range channels {
-			if c.isText() || c.isForum() {
-				s.visit(ctx, s.stirred(s.archived(ctx, c)))
-			}
-		}
+	s.visit(ctx, s.stirred(where(channels, func(c channel) bool { return c.isText() || c.isVoice() })))
+
+	listed := map[string]bool{}
+	for _, c := range active {
+		listed[c.ID] = true
 	}
+	isArchived := func(c channel) bool { return c.isThread() && !listed[c.ID] }
+	known := s.known(ctx, since.Add(-threadLookBack))
+	active = s.stirred(active)
+	s.visit(ctx, where(known, func(c channel) bool { return !isArchived(c) }))
+	s.visit(ctx, active)
+	s.visit(ctx, where(s.known(ctx, since.Add(-directLookBack)), func(c channel) bool { return c.GuildID == "" }))
+
+	archived := map[string][]channel{} // by parent
+	for _, c := range where(known, isArchived) {
+		archived[c.ParentID] = append(archived[c.ParentID], c)
+	}
+	for _, c := range where(channels, func(c channel) bool { return c.isText() || c.isForum() }) {
+		s.visitArchived(ctx, c, archived[c.ID])
+	}
+	s.visit(ctx, known) // those that no list shows, such as private ones
 	return s.err
 }
 
+func where(channels []channel, match func(channel) bool) []channel {
+	return slices.DeleteFunc(slices.Clone(channels), func(c channel) bool { return !match(c) })
+}
+
 func (s *sweep) channels(ctx context.Context, guildID string) (channels []channel) {
-	url := discordgo.EndpointGuildChannels(guildID)
-	s.try(ctx, url, func() (err error) {
-		channels, err = get[[]channel](ctx, s.api, url)
+	list := discordgo.EndpointGuildChannels(guildID)
+	s.try(ctx, list, func() (err error) {
+		channels, err = get[[]channel](ctx, s.api, list)
 		return err
 	})
 	s.dir.learn(guildID, channels)
 	return channels
 }
 
-func (s *sweep) archived(ctx context.Context, parent channel) []channel {
-	return s.threads(ctx, parent.GuildID, discordgo.EndpointChannelPublicArchivedThreads(parent.ID)+"?limit=100")
+// visitArchived goes through a channel's archived threads, the latest first: those that were archived
+// in a gap long enough for that, and others while a page costs less than reading each known one.
+func (s *sweep) visitArchived(ctx context.Context, parent channel, known []channel) {
+	since, query := timeOf(s.since), "?limit=100"
+	for pages, inGap := 1, time.Since(since) >= soonestArchive; inGap || pages < len(known); pages++ {
+		threads, next := s.threads(ctx, parent.GuildID, discordgo.EndpointChannelPublicArchivedThreads(parent.ID), query)
+		if s.visit(ctx, s.stirred(threads)); next.IsZero() {
+			return
+		}
+		known = where(known, func(c channel) bool { return !s.visited[c.ID] })
+		inGap, query = next.After(since), "?limit=100&before="+url.QueryEscape(next.Format(time.RFC3339Nano))
+	}
 }
 
-func (s *sweep) threads(ctx context.Context, guildID, url string) []channel {
-	var list struct {
-		Threads []channel `json:"threads"`
+// threads returns a page of a list of threads and, if there are more, when its last one was archived.
+func (s *sweep) threads(ctx context.Context, guildID, list, query string) (threads []channel, next time.Time) {
+	type page struct {
+		More    bool `json:"has_more"`
+		Threads []struct {
+			channel
+			Metadata struct {
+				Archived time.Time `json:"archive_timestamp"`
+			} `json:"thread_metadata"`
+		} `json:"threads"`
 	}
-	s.try(ctx, url, func() error { return s.api.call(ctx, http.MethodGet, url, nil, &list) })
-	s.dir.learn(guildID, list.Threads)
-	return list.Threads
+	var p page
+	s.try(ctx, list, func() (err error) {
+		p, err = get[page](ctx, s.api, list+query)
+		return err
+	})
+	for _, t := range p.Threads {
+		if threads = append(threads, t.channel); p.More {
+			next = t.Metadata.Archived
+		}
+	}
+	s.dir.learn(guildID, threads)
+	return threads, next
 }
 
 // known returns the channels of the bot's conversations since a time.
 func (s *sweep) known(ctx context.Context, since time.Time) (channels []channel) {
-	threads, err := s.in.Threads(ctx, since)
+	threads, err := s.tracker.Threads(ctx, since)
 	s.err = cmp.Or(s.err, err)
 	for _, t := range threads {
 		if s.servers.admits(t.Workspace) {
@@ -123,17 +183,18 @@ func (s *sweep) stirred(channels []channel) (stirred []channel) {
 	return stirred
 }
 
-// visit submits the new messages of each channel that has not had its turn.
+// visit stores the new messages of each channel that has not had its turn.
 func (s *sweep) visit(ctx context.Context, channels []channel) {
 	for _, c := range channels {
 		if !s.visited[c.ID] {
 			s.visited[c.ID] = true
-			s.submit(ctx, c)
+			s.read(ctx, c, func(page []chat.Event) error { return s.tracker.Store(ctx, slices.DeleteFunc(page, isOwn)) })
 		}
 	}
 }
 
-func (s *sweep) submit(ctx context.Context, c channel) {
+// read hands a channel's new messages to take, a page at a time and oldest first.
+func (s *sweep) read(ctx context.Context, c channel, take func([]chat.Event) error) {
 	for after := s.since; ; {
 		var page []message
 		var events []chat.Event
@@ -146,7 +207,7 @@ func (s *sweep) submit(ctx context.Context, c channel) {
 		}) {
 			return
 		}
-		err := s.tracker.Store(ctx, slices.DeleteFunc(events, func(e chat.Event) bool { return e.Author.Self }))
+		err := take(events)
 		if s.err = cmp.Or(s.err, err); err != nil || !more {
 			return
 		}

@@ -127,3 +127,36 @@ func TestAnEventThatCouldNotBeStoredIsReadAgain(t *testing.T) {
 	w.in.Fail(nil)
 	w.heard(q.Message)
 }
+
+func TestCatchUpOnManyArchivedThreadsCostsPagesAndNotACallForEach(t *testing.T) {
+	t.Parallel()
+	w := newWide(t, 500, 1)
+	equal(t, w.sweep(t.Context(), 10*time.Minute), nil)
+	if w.expectAllFound(t); len(w.Stats().Calls) > len(w.missed)+10 {
+		t.Errorf("it took %d calls to find %d messages", len(w.Stats().Calls), len(w.missed))
+	}
+}
+
+func TestCatchUpReadsPastAPageOfThreadsThatWereArchivedInTheGap(t *testing.T) {
+	w := newWorld(t)
+	equal(t, w.in.Set(t.Context(), "first_start", time.Now().Add(-100*time.Hour).Format(time.RFC3339)), nil)
+	missed := make([]sim.Message, pageSize+1)
+	for i := range missed {
+		root := w.Say(sim.Post{Text: "not for the bot"})
+		missed[i] = w.Say(sim.Post{Text: "help", Mention: true, In: &root})
+		w.Archive(root.ID, false)
+	}
+	w.start()
+	w.heard(missed[0])
+}
+
+func TestAFirstDirectMessageThatCouldNotBeStoredIsReadAgain(t *testing.T) {
+	w := newWorld(t)
+	w.listen()
+	w.in.Fail(errors.New("disk full"))
+	direct := w.Say(sim.Post{Text: "psst", Direct: true})
+	w.ask(0)
+	w.await("the failure", func() bool { return w.logged("disk full") > 0 })
+	w.in.Fail(nil)
+	w.heard(direct)
+}

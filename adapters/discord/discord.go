@@ -101,7 +101,7 @@ func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) e
 	if err != nil {
 		return err
 	}
-	missed := newBacklog(a, in, tracker)
+	missed := newBacklog(a, tracker)
 	live := newListener(a, state, tracker, missed)
 	socket := &gateway{api: a.api, events: live, budget: budget, up: &a.connected, timing: a.timing, log: a.log}
 
@@ -109,7 +109,7 @@ func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) e
 	group.Go(func() error { return socket.run(ctx) })
 	group.Go(func() error { live.run(ctx); return nil })
 	group.Go(func() error { live.acknowledge(ctx); return nil })
-	group.Go(func() error { tracker.Run(ctx, missed.read); return nil })
+	group.Go(func() error { tracker.Run(ctx, missed); return nil })
 	return group.Wait()
 }
 

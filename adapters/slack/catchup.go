@@ -3,7 +3,6 @@ package slack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,19 +14,29 @@ import (
 // A channel's history holds no replies, but each root there tells the time of its latest. So it is
 // read further back than the gap, and only the threads that have news are fetched.
 const (
-	lookBack      = 7 * 24 * time.Hour
-	lookBackRoots = pageSize // ends the look back sooner in a busy channel
-	maxFailures   = 5        // more are an outage, and end the reading
+	lookBack    = catchup.LookBack
+	maxFailures = 5 // more are an outage, and end the reading
 )
 
-// reading is one pass over all that was written since a time.
-type reading struct {
+// archive is Slack's history as a catchup.Source.
+type archive struct {
 	*Adapter
-	me      identity
 	tracker *catchup.Tracker
-	since   time.Time
+	// threadReads counts the same calls as missedThreads, and has more room. So a sweep leaves some for
+	// the threads where a live message waits, and those leave some for History and Find.
+	threadReads pace.Window
+}
 
-	unseen   map[chat.Thread]bool // the bot's threads whose roots no history has shown yet
+func newArchive(a *Adapter, tracker *catchup.Tracker) *archive {
+	return &archive{a, tracker, pace.Window{Rate: pace.Rate{N: 40, Per: time.Minute}, Among: tracker.Nodes}}
+}
+
+// reading is one pass over what was written since a time.
+type reading struct {
+	*archive
+	me    identity
+	since time.Time
+
 	due      []dueThread
 	failures []error
 }
@@ -38,29 +47,39 @@ type dueThread struct {
 	latestReply time.Time // zero if unknown
 }
 
-// readMissed is a catchup.Read.
-func (a *Adapter) readMissed(ctx context.Context, in chat.Inbox, tracker *catchup.Tracker, since time.Time) error {
+// Scatters implements catchup.Source.
+func (*archive) Scatters() bool { return true }
+
+// Thread implements catchup.Source.
+func (a *archive) Thread(ctx context.Context, t chat.Thread, since time.Time) ([]chat.Event, error) {
+	self, err := a.self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return (&reading{archive: a, me: self, since: since}).thread(ctx, a.promptPage, t)
+}
+
+// Sweep implements catchup.Source.
+func (a *archive) Sweep(ctx context.Context, since time.Time) error {
 	self, err := a.self(ctx)
 	if err != nil {
 		return err
 	}
-	known, err := in.Threads(ctx, since.Add(-lookBack))
+	known, err := a.tracker.Threads(ctx, since.Add(-lookBack))
 	if err != nil {
-		return fmt.Errorf("list the active threads: %w", err)
+		return err
 	}
 	known = slices.DeleteFunc(known, func(t chat.Thread) bool { return t.Workspace != self.team })
-	r := &reading{Adapter: a, me: self, tracker: tracker, since: since, unseen: map[chat.Thread]bool{}}
+	roots := map[string][]string{} // by channel
 	for _, t := range known {
-		r.unseen[t] = t.ID != ""
-	}
-	for _, c := range r.channels(ctx, known) {
-		if r.going(ctx) {
-			r.note(c.id, r.readChannel(ctx, c))
+		if t.ID != "" {
+			roots[t.Channel] = append(roots[t.Channel], string(t.ID))
 		}
 	}
-	for _, t := range known {
-		if r.unseen[t] {
-			r.due = append(r.due, dueThread{Thread: t})
+	r := &reading{archive: a, me: self, since: since}
+	for _, c := range r.channels(ctx, known) {
+		if r.going(ctx) {
+			r.note(c.id, r.readChannel(ctx, c, roots[c.id]))
 		}
 	}
 	r.readThreads(ctx, func() bool { return true })
@@ -125,14 +144,23 @@ func (r *reading) list(ctx context.Context, kind string, add func(channel)) erro
 	}
 }
 
-// readChannel submits a channel's missed top-level messages, and notes the threads that have news.
-func (r *reading) readChannel(ctx context.Context, c channel) error {
+// readChannel stores a channel's missed top-level messages, and notes the threads that have news.
+//
+// It reads a page's worth from before the gap. Each of the bot's threads whose root is not among
+// them costs a call, so it reads on while that is likely to be cheaper: at most a page for each of them.
+func (r *reading) readChannel(ctx context.Context, c channel, roots []string) error {
+	oldest, unseen := timestamp(r.since.Add(-lookBack)), map[string]bool{}
+	for _, root := range roots {
+		if messageTS(chat.MessageID(root)) != "" {
+			oldest, unseen[root] = min(oldest, root), true
+		}
+	}
 	var events []chat.Event
 	due := map[string]time.Time{} // the latest reply, by root
-	older := 0
-	err := walk(ctx, r.patientPage, query{channel: c.id, oldest: timestamp(r.since.Add(-lookBack))}, func(m *message) bool {
+	older, barren := 0, 0 // messages from before the gap, and those of them since the last of roots
+	err := walk(ctx, r.patientPage, query{channel: c.id, oldest: oldest}, func(m *message) bool {
 		if timeOf(m.TS).Before(r.since) {
-			older++
+			older, barren = older+1, barren+1
 		}
 		if m.isReply() { // also sent to the channel, and read with its thread
 			if _, noted := due[m.ThreadTS]; !noted && older == 0 {
@@ -142,7 +170,11 @@ func (r *reading) readChannel(ctx context.Context, c channel) error {
 			events = r.appendMissed(events, c, m)
 			due[m.TS] = timeOf(m.LatestReply)
 		}
-		return older < lookBackRoots
+		if unseen[m.TS] {
+			delete(unseen, m.TS)
+			barren = 0
+		}
+		return older < pageSize || older < pageSize*len(roots) && barren < pageSize*len(unseen)
 	})
 	if err != nil {
 		return err
@@ -152,32 +184,45 @@ func (r *reading) readChannel(ctx context.Context, c channel) error {
 		return err
 	}
 	for root, latest := range due {
-		t := c.thread("", root)
-		if delete(r.unseen, t); !latest.Before(r.since) {
-			r.due = append(r.due, dueThread{t, latest})
+		if delete(unseen, root); !latest.Before(r.since) {
+			r.due = append(r.due, dueThread{c.thread("", root), latest})
+		}
+	}
+	for _, root := range roots {
+		if unseen[root] {
+			r.due = append(r.due, dueThread{Thread: c.thread("", root)})
 		}
 	}
 	return nil
 }
 
-// readThreads submits the replies in the threads that are due, the latest first, while more holds.
+// readThreads stores the replies in the threads that are due, the latest first, while more holds.
 func (r *reading) readThreads(ctx context.Context, more func() bool) {
 	slices.SortStableFunc(r.due, func(a, b dueThread) int { return b.latestReply.Compare(a.latestReply) })
 	for len(r.due) > 0 && r.going(ctx) && more() {
 		t := r.due[0].Thread
 		r.due = r.due[1:]
-		var events []chat.Event
-		err := walk(ctx, r.patientPage, query{channel: t.Channel, root: string(t.ID), oldest: timestamp(r.since)}, func(m *message) bool {
-			if m.isReply() {
-				events = r.appendMissed(events, channelOf(t), m)
-			}
-			return true
-		})
+		events, err := r.thread(ctx, r.patientPage, t)
 		if err == nil {
 			err = r.tracker.Store(ctx, events)
 		}
 		r.note(t.Key(), err)
 	}
+}
+
+// thread returns what one conversation has missed, oldest first.
+func (r *reading) thread(ctx context.Context, fetch func(context.Context, query) (page, error), t chat.Thread) (events []chat.Event, _ error) {
+	c := channelOf(t)
+	err := walk(ctx, fetch, query{channel: c.id, root: string(t.ID), oldest: timestamp(r.since)}, func(m *message) bool {
+		if c.thread(m.TS, m.ThreadTS) == t { // a direct message's replies are a conversation apart from it
+			events = r.appendMissed(events, c, m)
+		}
+		return true
+	})
+	if t.ID == "" {
+		slices.Reverse(events)
+	}
+	return events, err
 }
 
 func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []chat.Event {
@@ -194,6 +239,17 @@ func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []cha
 	return events
 }
 
+// promptPage fails if there is no room for it now.
+func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
+	if q.root != "" {
+		if a.threadReads.Take() > 0 {
+			return page{}, errHeldBack
+		}
+		a.missedThreads.Add()
+	}
+	return a.page(ctx, q)
+}
+
 // patientPage waits out rate limits. Threads have a limit of their own, so a wait for a channel's
 // history is spent on them.
 func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
@@ -202,6 +258,7 @@ func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
 			if err := r.missedThreads.Wait(ctx); err != nil {
 				return page{}, err
 			}
+			r.threadReads.Add()
 		}
 		p, err := r.page(ctx, q)
 		wait := retryAfter(err)

@@ -33,6 +33,9 @@ func TestTheFirstStartReadsNothingOld(t *testing.T) {
 func TestCatchUpFindsEverythingInOrder(t *testing.T) {
 	w := newWorkspace(t)
 	ancient := w.SayWith(sim.Post{Channel: 9}, object{"ts": ago(2 * lookBack)})
+	for range pageSize { // which bury it
+		w.SayWith(sim.Post{Channel: 9}, object{"ts": ago(lookBack / 2)})
+	}
 	strange := w.SayWith(sim.Post{Channel: 4}, object{"ts": ago(24 * time.Hour)})
 	stop := w.start()
 	w.await(w.Say(sim.Post{Mention: true, In: &ancient}))
@@ -134,5 +137,37 @@ func TestCatchUpLeavesRoomToReadThreads(t *testing.T) {
 	}
 	if w.position(reply) < 0 || w.Record().Refused() > 0 {
 		t.Errorf("the latest thread was not read first, or %d calls were refused", w.Record().Refused())
+	}
+}
+
+func TestCatchUpOnManyThreadsCostsPagesAndNotACallForEach(t *testing.T) {
+	t.Parallel()
+	w := newWide(t, 300, 1)
+	sim.Must(t, w.sweep(t.Context()))
+	if w.expectAllFound(t); w.Calls("conversations.replies") > 10 || w.Calls("conversations.history") > 510 {
+		t.Errorf("it read %d threads and %d pages of channels", w.Calls("conversations.replies"), w.Calls("conversations.history"))
+	}
+}
+
+func TestALiveMessageHasItsThreadReadWhileCatchUpHasSpentItsShare(t *testing.T) {
+	w := downtime(t)
+	w.Record().EnforceLimits()
+	missed := make([]sim.Message, 60)
+	for i := range missed {
+		root := w.Say(sim.Post{})
+		missed[i] = w.Say(sim.Post{In: &root})
+	}
+	w.start()
+	sim.Await(t, "catch-up to spend its share", func() bool { return w.bot.missedThreads.Room() == 0 })
+	for i, earlier := range missed[:20] {
+		live := w.Say(sim.Post{In: &earlier, Mention: true})
+		w.await(live)
+		w.settle()
+		if read := w.position(earlier) >= 0 && w.position(earlier) < w.position(live); read != (i < 10) {
+			t.Errorf("thread %d was read first: %v", i, read)
+		}
+	}
+	if n := w.Calls("conversations.replies"); n != 40 {
+		t.Errorf("threads were read %d times", n)
 	}
 }

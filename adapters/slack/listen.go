@@ -46,9 +46,7 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 		defer catchingUp.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		catchingUp.Go(func() {
-			tracker.Run(ctx, func(ctx context.Context, since time.Time) error { return a.readMissed(ctx, in, tracker, since) })
-		})
+		catchingUp.Go(func() { tracker.Run(ctx, newArchive(a, tracker)) })
 		err = (&listener{Adapter: a, tracker: tracker}).run(ctx)
 	}
 	select {
@@ -150,6 +148,7 @@ func (l *listener) greet(connections int) {
 	l.log.Info("connected to Slack", "workspace", l.me.teamName, "as", "@"+l.me.name)
 	l.recount = time.AfterFunc(recountAfter, func() {
 		if connections > l.tracker.Nodes() {
+			l.tracker.Stray()
 			l.log.Warn("the Slack app has other connections, and each event goes to only one of them",
 				"connections", connections, "fix", "unless the bot has just restarted, give each deployment an app of its own")
 		}

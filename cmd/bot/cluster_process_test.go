@@ -15,6 +15,7 @@ import (
 
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/pgsim"
+	"bobbin/internal/sim/slacksim"
 )
 
 const (
@@ -78,6 +79,15 @@ func TestRealProcesses(t *testing.T) {
 			})
 		}
 	}
+	for name, scenario := range map[string]func(*testing.T, *fleet){
+		"a dead node's message is not overtaken":   lostWith(syscall.SIGKILL, 1500*time.Millisecond),
+		"a frozen node's message is not overtaken": lostWith(syscall.SIGSTOP, 3500*time.Millisecond),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenario(t, newFleet(t, binary, "slack")) // on Discord every node hears every message
+		})
+	}
 }
 
 func takeover(t *testing.T, f *fleet) {
@@ -94,6 +104,24 @@ func takeover(t *testing.T, f *fleet) {
 		t.Errorf("that is over %s", takeoverLimit)
 	}
 	f.expect(q, "Re: question")
+}
+
+// lostWith ends a node, loses a message with it, and asks again in that thread once the other can have noticed.
+func lostWith(signal syscall.Signal, notice time.Duration) func(*testing.T, *fleet) {
+	return func(_ *testing.T, f *fleet) {
+		doomed := f.spawn(1)[0]
+		f.spawn(1)
+		q := f.ask(1, "question")
+		f.expect(q, "Re: question")
+		time.Sleep(2500 * time.Millisecond) // until the second has caught up, and each has counted the other
+		f.stallSweeps()
+		f.Platform.(*slacksim.Server).Favour(1)
+		doomed(signal)
+		f.Say(sim.Post{In: &q, Person: 2, Text: "first", Mention: true, Unheard: true})
+		time.Sleep(notice)
+		f.askIn(q, 3, "second")
+		f.expect(q, "Re: question", "Re: first", "Re: second")
+	}
 }
 
 // latePost freezes a node while a post of its is on the way, and lets that land once another has answered.

@@ -7,6 +7,9 @@
 //
 // A platform may give an event to one node alone, so no node moves another's cursor. The cursor of
 // one that falls silent passes to another as a gap to read.
+//
+// Reading a gap can take minutes. Meanwhile a live message waits a moment for a reading of its own
+// thread alone, so that it overtakes nothing there.
 package catchup
 
 import (
@@ -15,9 +18,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"bobbin/internal/cache"
 	"bobbin/internal/chat"
 	"bobbin/internal/pace"
 )
@@ -26,15 +32,25 @@ const (
 	// lag is how far the cursor trails the connection. It covers events still on their way, and
 	// the difference between the platform's clock and ours.
 	lag = 2 * time.Minute
+	// maxThreads bounds each set of threads that is kept in memory.
+	maxThreads = 4096
 
 	firstKey = "first_start"
 )
 
 var retry = pace.Backoff{First: time.Second, Max: 5 * time.Minute}
 
-// Read submits every message written since a time, oldest first within each thread.
-// It waits out rate limits itself, and is called again if it fails.
-type Read func(ctx context.Context, since time.Time) error
+// Source is a platform's record of what was written.
+type Source interface {
+	// Sweep stores every message written since a time, oldest first within each thread.
+	// It waits out rate limits itself, and is called again if it fails.
+	Sweep(ctx context.Context, since time.Time) error
+	// Thread returns what others have written in one thread since a time, oldest first. It is called
+	// concurrently, and keeps to the platform's limits even if it must fail.
+	Thread(ctx context.Context, t chat.Thread, since time.Time) ([]chat.Event, error)
+	// Scatters tells whether the platform gives each event to one node alone.
+	Scatters() bool
+}
 
 // Tracker keeps one platform's cursor. Its methods are safe for concurrent use.
 type Tracker struct {
@@ -46,19 +62,25 @@ type Tracker struct {
 	name   string    // on the roster
 	wake   chan struct{}
 
-	keeping sync.Mutex // held while the roster is written, and guards the fields below
-	kept    time.Time  // when it last was
-	echo    time.Time  // when to read once more for a node that is gone
-	alone   bool       // at the last beat
+	opened chan *line // each of lines, until Run has taken it up
+	read   *cache.Cache[chat.Thread, mark]
+	joined *cache.Cache[struct{}, map[chat.Thread]bool] // the bot's threads
+
+	keeping sync.Mutex // held while the roster is written, and guards kept
+	kept    entry
 
 	mu        sync.Mutex // guards the fields below
 	cursor    time.Time
 	connected bool
-	heard     time.Time   // when the connection last proved itself
-	unstored  []time.Time // when each live event came that still waits for the store
-	gaps      int         // how many gaps have opened
-	closed    int         // how many of them have been read
-	legacies  int         // how many of them were other nodes'
+	heard     time.Time           // when the connection last proved itself
+	unstored  []time.Time         // when each live event came that still waits for the store
+	refused   map[chat.Thread]int // by thread, the gap that a question opened there when it could not be stored
+	gaps      int                 // how many gaps have opened
+	closed    int                 // how many of them have been read
+	legacies  int                 // how many of them were other nodes'
+	missed    time.Time           // when the last of them ended
+	lines     map[chat.Thread]*line
+	peers     peers
 }
 
 // Insist repeats a step that an adapter needs of its state before it can listen, until it works or ctx ends.
@@ -78,7 +100,11 @@ func Insist(ctx context.Context, log *slog.Logger, step func() error) error {
 // Open loads the cursor, and waits for a store that fails. The very first start sets it to now.
 // A maxAge of 0 turns catch-up off.
 func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Duration, log *slog.Logger) (*Tracker, error) {
-	t := &Tracker{in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1}
+	t := &Tracker{
+		in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1,
+		refused: map[chat.Thread]int{}, lines: map[chat.Thread]*line{}, opened: make(chan *line, maxThreads),
+		read: cache.New[chat.Thread, mark](maxThreads, time.Hour), joined: cache.New[struct{}, map[chat.Thread]bool](1, time.Second),
+	}
 	now := time.Now().Format(time.RFC3339Nano)
 	var first string
 	err := Insist(ctx, log, func() error {
@@ -105,14 +131,38 @@ func (t *Tracker) Nodes() int { return t.state.Nodes() }
 // Oldest returns the time before which a message that was not heard live is left alone.
 func (t *Tracker) Oldest() time.Time { return latest(t.first, time.Now().Add(-max(t.maxAge, lag))) }
 
+// Threads lists the conversations that have been active since a time, the latest first. They begin
+// with those where a question could not be stored, which a platform may have no other way to find.
+func (t *Tracker) Threads(ctx context.Context, since time.Time) ([]chat.Thread, error) {
+	threads, err := t.in.Threads(ctx, since)
+	if err != nil {
+		return nil, fmt.Errorf("list the active threads: %w", err)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	threads = slices.DeleteFunc(threads, func(thread chat.Thread) bool { return t.refused[thread] > 0 })
+	return append(slices.Collect(maps.Keys(t.refused)), threads...), nil
+}
+
 // Connected reports that events flow again.
-func (t *Tracker) Connected() { t.update(func() { t.connected, t.heard = true, time.Now() }) }
+func (t *Tracker) Connected() {
+	t.update(func() { t.connected, t.heard, t.missed = true, time.Now(), time.Now() })
+}
 
 // Disconnected reports that the connection has ended or could not be made.
-func (t *Tracker) Disconnected() { t.update(func() { t.connected, t.gaps = false, t.gaps+1 }) }
+func (t *Tracker) Disconnected() {
+	t.update(func() {
+		if t.gaps++; t.connected {
+			t.connected, t.missed = false, time.Now()
+		}
+	})
+}
 
-// Missed reports that an event was heard but could not be submitted or stored.
-func (t *Tracker) Missed() { t.update(func() { t.gaps++ }) }
+// Missed reports that an event was heard but could not be submitted.
+func (t *Tracker) Missed() { t.update(t.openGap) }
+
+// openGap needs t.mu.
+func (t *Tracker) openGap() { t.gaps, t.missed = t.gaps+1, time.Now() }
 
 // Heard reports that the connection has just proved itself, by an event or a heartbeat.
 func (t *Tracker) Heard() {
@@ -122,26 +172,55 @@ func (t *Tracker) Heard() {
 }
 
 // Submit hands a live event to the inbox and calls stored, if it is not nil, once it is safe to
-// acknowledge. An event that cannot be stored opens a gap.
+// acknowledge. An event that cannot be stored opens a gap. It never waits for the platform.
 func (t *Tracker) Submit(e chat.Event, stored func()) {
+	if l := (live{e, time.Now(), stored}); !t.hold(l) {
+		t.submit(l, func(error) {})
+	}
+}
+
+// live is an event that the connection has brought.
+type live struct {
+	chat.Event
+	came   time.Time
+	stored func() // may be nil
+}
+
+func (t *Tracker) submit(l live, done func(error)) {
 	t.mu.Lock()
-	t.unstored = append(t.unstored, time.Now())
+	t.unstored = append(t.unstored, l.came)
 	t.mu.Unlock()
-	t.in.Submit(e, func(err error) {
+	t.in.Submit(l.Event, func(err error) {
 		if err != nil {
-			t.Missed()
+			t.refuse(l)
 		}
 		t.mu.Lock()
 		t.unstored = t.unstored[1:]
 		t.mu.Unlock()
-		if err == nil && stored != nil {
-			stored()
+		if err == nil && l.stored != nil {
+			l.stored()
+		}
+		done(err)
+	})
+}
+
+// refuse leaves events to the next reading.
+func (t *Tracker) refuse(events ...live) {
+	t.update(func() {
+		t.openGap()
+		for _, e := range events {
+			if e.Addressed && e.ID != e.Thread.ID && len(t.refused) < maxThreads {
+				t.refused[e.Thread] = t.gaps
+			}
 		}
 	})
 }
 
 // Store hands missed events to the inbox, and waits until they are stored.
 func (t *Tracker) Store(ctx context.Context, events []chat.Event) error {
+	if len(events) > 0 {
+		defer t.joined.Forget(struct{}{})
+	}
 	results := make(chan error, len(events))
 	for _, e := range events {
 		t.in.Submit(e, func(err error) { results <- err })
@@ -160,12 +239,14 @@ func (t *Tracker) Store(ctx context.Context, events []chat.Event) error {
 }
 
 // Run reads after each gap and moves the cursor, until ctx ends.
-func (t *Tracker) Run(ctx context.Context, read Read) {
-	var attending sync.WaitGroup
-	defer attending.Wait()
-	attending.Go(func() { t.attend(ctx) })
+func (t *Tracker) Run(ctx context.Context, source Source) {
+	t.update(func() { t.peers.scattered = source.Scatters() })
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { t.attend(ctx) })
+	running.Go(func() { t.serveLines(ctx, source) })
 	for failures, tick := 0, time.Tick(beat); ctx.Err() == nil; {
-		if err := t.advance(ctx, read); err != nil && ctx.Err() == nil {
+		if err := t.advance(ctx, source); err != nil && ctx.Err() == nil {
 			failures++
 			t.log.Warn("could not catch up on missed messages; will try again", "error", err)
 			_ = pace.Sleep(ctx, retry.After(failures))
@@ -188,7 +269,7 @@ func (t *Tracker) awaitStore(ctx context.Context) {
 	}
 }
 
-func (t *Tracker) advance(ctx context.Context, read Read) error {
+func (t *Tracker) advance(ctx context.Context, source Source) error {
 	t.mu.Lock()
 	cursor, connected, heard, gaps, closed, legacies := t.cursor, t.connected, t.heard, t.gaps, t.closed, t.legacies
 	if len(t.unstored) > 0 {
@@ -199,12 +280,13 @@ func (t *Tracker) advance(ctx context.Context, read Read) error {
 		return nil
 	}
 	if gaps > closed && t.maxAge > 0 {
-		if err := read(ctx, latest(cursor, t.Oldest())); err != nil {
+		if err := source.Sweep(ctx, latest(cursor, t.Oldest())); err != nil {
 			return err
 		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	maps.DeleteFunc(t.refused, func(_ chat.Thread, gap int) bool { return gap <= gaps })
 	if t.closed = gaps; t.legacies == legacies { // else the cursor has gone back past what was read
 		t.cursor = latest(cursor, heard.Add(-lag))
 	}
@@ -223,6 +305,13 @@ func (t *Tracker) update(change func()) {
 
 func latest(a, b time.Time) time.Time {
 	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
 		return a
 	}
 	return b

@@ -15,6 +15,13 @@ import (
 
 const maxAge = 6 * time.Hour
 
+// sweeper is a platform that scatters, and whose threads are all empty.
+type sweeper func(ctx context.Context, since time.Time) error
+
+func (s sweeper) Sweep(ctx context.Context, since time.Time) error                   { return s(ctx, since) }
+func (sweeper) Scatters() bool                                                       { return true }
+func (sweeper) Thread(context.Context, chat.Thread, time.Time) ([]chat.Event, error) { return nil, nil }
+
 // life runs a tracker while during does, and returns the times that it read from.
 func life(t *testing.T, in *sim.Inbox, read func(context.Context) error, during func(*Tracker)) (since []time.Time) {
 	tracker, err := Open(t.Context(), in, in, maxAge, slog.New(slog.DiscardHandler))
@@ -24,10 +31,10 @@ func life(t *testing.T, in *sim.Inbox, read func(context.Context) error, during 
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		tracker.Run(ctx, func(ctx context.Context, from time.Time) error {
+		tracker.Run(ctx, sweeper(func(ctx context.Context, from time.Time) error {
 			since = append(since, from)
 			return read(ctx)
-		})
+		}))
 	})
 	tracker.Connected()
 	synctest.Wait()

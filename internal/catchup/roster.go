@@ -8,10 +8,12 @@ import (
 )
 
 const (
-	// A node renews its place on the roster every beat. One that is alone has nobody to tell, and
-	// spares the disk.
-	beat, loneBeat = 4 * time.Second, time.Minute
-	missedBeats    = 3
+	// A node renews its place on the roster every beat, and reads the others' every glance. One that
+	// is alone has nobody to tell, and spares the disk.
+	glance, beat, loneBeat = time.Second, 4 * time.Second, time.Minute
+	missedBeats            = 3
+	// takeover is how long the roster may take to show that a node is in trouble.
+	takeover = (missedBeats + 1) * beat
 	// lastEcho is when the gap of a node that fell silent is read once more: until the platform gives
 	// up on that node's socket, events still go there.
 	lastEcho = time.Minute
@@ -24,7 +26,92 @@ type roster map[string]place
 
 type place struct {
 	Cursor time.Time `json:"cursor"`
-	Until  time.Time `json:"until"` // when its node counts as gone
+	Missed time.Time `json:"missed,omitzero"` // the end of the gaps that its node has yet to read, which may lie ahead
+	Until  time.Time `json:"until"`           // when its node counts as gone
+}
+
+// entry is what this node last wrote on the roster.
+type entry struct {
+	at, missed time.Time
+	alone      bool
+}
+
+// peers is what this node knows of the others. The store says who is alive, and the roster who is behind.
+type peers struct {
+	scattered bool // what one node misses, all miss
+
+	nodes       int       // at the last count
+	accompanied time.Time // when that was last more than one
+	suspect     time.Time // until when one may be losing events that the roster does not show
+	echo        time.Time // when to read once more for one that is gone
+
+	glanced        time.Time // when the roster was last read
+	cursor, missed time.Time // the earliest and the latest on it
+}
+
+func (p *peers) count(nodes int) {
+	if nodes < p.nodes {
+		p.suspect = time.Now().Add(takeover)
+	}
+	if p.nodes = nodes; nodes > 1 {
+		p.accompanied = time.Now()
+	}
+}
+
+// alone waits a beat, so that a peer's brief stall costs no reading of everything.
+func (p *peers) alone() bool { return time.Since(p.accompanied) > beat }
+
+// Stray reports that the platform sends events to a connection which is no living node's.
+func (t *Tracker) Stray() { t.update(func() { t.peers.echo = time.Now().Add(lastEcho) }) }
+
+// attend keeps this node on the roster and watches the others until ctx ends, however long a reading takes.
+func (t *Tracker) attend(ctx context.Context) {
+	for tick := time.Tick(glance); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		if err := t.watch(ctx); err != nil && ctx.Err() == nil {
+			t.log.Debug("will try again", "error", err)
+			t.update(func() { t.peers.suspect = time.Now().Add(takeover) }) // the store may fail the others too
+		}
+	}
+}
+
+func (t *Tracker) watch(ctx context.Context) error {
+	t.keeping.Lock()
+	kept := t.kept
+	t.keeping.Unlock()
+	now := t.standing()
+	switch due := now.at.Sub(kept.at) > beatFor(now.alone)-glance/2; {
+	case due, now.alone != kept.alone, !now.alone && !now.missed.Equal(kept.missed):
+		return t.keep(ctx)
+	case now.alone:
+		return nil
+	}
+	text, err := t.state.Get(ctx, rosterKey)
+	if err != nil {
+		return fmt.Errorf("read the catch-up cursors: %w", err)
+	}
+	t.note(t.others(text))
+	return nil
+}
+
+// standing returns what the roster should say of this node, and opens the gap of a last echo if it is time.
+func (t *Tracker) standing() entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.peers.count(t.state.Nodes())
+	now := entry{at: time.Now(), alone: t.peers.alone()}
+	if echo := t.peers.echo; !echo.IsZero() && now.at.After(echo) {
+		t.peers.echo = time.Time{}
+		t.openGap() // which Run finds at its next beat
+	}
+	if now.missed = t.peers.echo; t.gaps > t.closed {
+		now.missed = latest(now.missed, t.missed)
+	}
+	return now
 }
 
 // keep stores this node's cursor, and takes over those of the nodes that are gone. Both happen in
@@ -33,77 +120,63 @@ type place struct {
 func (t *Tracker) keep(ctx context.Context) error {
 	t.keeping.Lock()
 	defer t.keeping.Unlock()
-	alone := t.state.Nodes() <= 1
-	var own place
-	var heir bool
+	var now entry
+	var nodes roster
 	err := t.state.Update(ctx, rosterKey, func(old string) (string, error) {
-		nodes := roster{}
-		_ = json.Unmarshal([]byte(old), &nodes) // without it, the reading starts at Oldest
+		nodes = t.others(old)
+		t.inherit(nodes, t.standing().alone)
+		now = t.standing()
 		t.mu.Lock()
-		own, heir = place{t.cursor, time.Now().Add(missedBeats * beatFor(alone))}, false
+		nodes[t.name] = place{t.cursor, now.missed, now.at.Add(missedBeats * beatFor(now.alone))}
 		t.mu.Unlock()
-		if t.kept.IsZero() {
-			own.Cursor = nodes.earliest()
-		}
-		delete(nodes, t.name)
-		for name, other := range nodes {
-			if alone || other.Until.Before(time.Now()) {
-				own.Cursor, heir = earliest(own.Cursor, other.Cursor), true
-				delete(nodes, name)
-			}
-		}
-		if heir { // also if the update then fails: it may have been made
-			t.inherit(own.Cursor)
-		}
-		nodes[t.name] = own
 		text, err := json.Marshal(nodes)
 		return string(text), err
 	})
 	if err != nil {
 		return fmt.Errorf("save the catch-up cursor: %w", err)
 	}
-	if t.kept.IsZero() {
-		t.cursor = own.Cursor // Run has yet to begin
-	} else if heir {
-		t.echo = time.Now().Add(lastEcho)
-	}
-	t.kept = time.Now()
+	delete(nodes, t.name)
+	t.note(nodes)
+	t.kept = now
 	return nil
 }
 
-// inherit opens a gap that began at another node's cursor.
-func (t *Tracker) inherit(cursor time.Time) {
-	t.update(func() { t.cursor, t.gaps, t.legacies = earliest(t.cursor, cursor), t.gaps+1, t.legacies+1 })
-}
-
-// attend keeps this node on the roster until ctx ends, however long a reading takes.
-func (t *Tracker) attend(ctx context.Context) {
-	for tick := time.Tick(beat); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-		if !t.due() {
+// inherit takes the nodes that are gone off a roster, and opens a gap from each one's cursor. That
+// stands even if the roster's update then fails, since it may have been made. The caller holds t.keeping.
+func (t *Tracker) inherit(others roster, alone bool) {
+	starting := t.kept.at.IsZero()
+	if starting { // it has a gap of its own, and no other way to know from when
+		t.update(func() { t.cursor = others.earliest() })
+	}
+	for name, other := range others {
+		if !alone && other.Until.After(time.Now()) {
 			continue
 		}
-		if err := t.keep(ctx); err != nil && ctx.Err() == nil {
-			t.log.Debug("will try again", "error", err)
-		}
+		delete(others, name)
+		t.update(func() {
+			t.cursor, t.legacies = earliest(t.cursor, other.Cursor), t.legacies+1
+			if t.openGap(); t.peers.scattered && !starting {
+				t.peers.echo = time.Now().Add(lastEcho)
+			}
+		})
 	}
 }
 
-// due tells whether to renew this node's place, and opens the gap of a last echo if it is time.
-func (t *Tracker) due() bool {
-	t.keeping.Lock()
-	defer t.keeping.Unlock()
-	if !t.echo.IsZero() && time.Now().After(t.echo) {
-		t.echo = time.Time{}
-		t.Missed()
+// others decodes a roster, less this node. Without one, a reading starts at Oldest.
+func (t *Tracker) others(text string) roster {
+	nodes := roster{}
+	_ = json.Unmarshal([]byte(text), &nodes)
+	delete(nodes, t.name)
+	return nodes
+}
+
+func (t *Tracker) note(others roster) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.peers.glanced, t.peers.cursor, t.peers.missed = time.Now(), t.cursor, time.Time{}
+	for _, other := range others {
+		t.peers.cursor, t.peers.missed = earliest(t.peers.cursor, other.Cursor), latest(t.peers.missed, other.Missed)
 	}
-	alone, was := t.state.Nodes() <= 1, t.alone
-	t.alone = alone
-	return !alone || !was || time.Since(t.kept) >= loneBeat
 }
 
 func beatFor(alone bool) time.Duration {
@@ -121,11 +194,4 @@ func (r roster) earliest() (cursor time.Time) {
 		}
 	}
 	return cursor
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

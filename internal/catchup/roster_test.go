@@ -34,7 +34,7 @@ func join(t *testing.T, in chat.Inbox, state chat.State) *node {
 	var wg sync.WaitGroup
 	n := &node{Tracker: tracker, kill: func() { cancel(); wg.Wait() }}
 	t.Cleanup(n.kill)
-	wg.Go(func() { tracker.Run(ctx, n.read) })
+	wg.Go(func() { tracker.Run(ctx, sweeper(n.read)) })
 	wg.Go(func() {
 		for tracker.Connected(); ctx.Err() == nil; time.Sleep(time.Second) {
 			tracker.Heard()

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"bobbin/internal/pace"
 	"bobbin/memory"
 )
 
@@ -17,7 +16,6 @@ const (
 	leaseLasts = 10 * time.Second
 	// leaseTrusted is how long the node counts on that, from before it asked. So it stops first.
 	leaseTrusted = 8 * time.Second
-	pulseEvery   = time.Second
 )
 
 // leases are those that this node holds, by their epochs.
@@ -150,35 +148,5 @@ func (ls *leases) renew(b *batch) (renewed func()) {
 				signal(l.alarm)
 			}
 		}
-	}
-}
-
-func (s *Store) pulse(ctx context.Context) {
-	for pace.Sleep(ctx, pulseEvery) == nil {
-		s.beat(ctx)
-	}
-}
-
-// beat renews the leases, polls the lanes and counts the nodes. If it fails, leases lapse and listen says why.
-func (s *Store) beat(ctx context.Context) {
-	var b batch
-	var waits [2]*time.Duration
-	var nodes int64
-	renewed := s.leases.renew(&b)
-	b.peek(memory.Arrivals, &waits[memory.Arrivals])
-	b.peek(memory.Line, &waits[memory.Line])
-	// A node that stops halfway through sending a batch holds its locks, and no timeout of the server's covers that.
-	one(b.Queue(`
-		SELECT count(*) FILTER (WHERE application_name = $1),
-			count(pg_terminate_backend(pid)) FILTER (WHERE application_name = 'bobbin' AND usename = current_user AND state = 'active'
-				AND wait_event_type = 'Client' AND backend_xid IS NOT NULL AND query_start < now() - $2::interval)
-		FROM pg_stat_activity WHERE datname = current_database()`, listenerName, patience), &nodes, nil)
-	if b.send(ctx, s.heart) != nil {
-		return
-	}
-	renewed()
-	s.nodes.Store(nodes)
-	for lane, wait := range waits {
-		s.lanes[lane].expect(wait)
 	}
 }

@@ -16,19 +16,13 @@ import (
 	"bobbin/memory"
 )
 
-const (
-	// listenerName marks the one connection by which each node is counted.
-	listenerName = "bobbin node"
-	// partSize is how much of a broadcast fits in a notification's 8000 bytes, in base64.
-	partSize = 5700
-)
+// partSize is how much of a broadcast fits in a notification's 8000 bytes, in base64.
+const partSize = 5700
 
 func (s *Store) tuneIn(ctx context.Context) (*pgx.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	config := s.pool.Config().ConnConfig
-	config.RuntimeParams["application_name"] = listenerName
-	conn, err := pgx.ConnectConfig(ctx, config)
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
 		return nil, err
 	}

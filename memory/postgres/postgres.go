@@ -66,7 +66,8 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 		return nil, explain(config.ConnConfig, err)
 	}
 	single := config.Copy()
-	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	single.MaxConns, single.MinConns, single.MinIdleConns, single.MaxConnLifetime = 1, 0, 0, 0 // a change of connection would look like a death
+	single.ConnConfig.RuntimeParams["application_name"] = heartName
 	if s.heart, err = pgxpool.NewWithConfig(life, single); err != nil {
 		stop()
 		s.pool.Close()
@@ -95,7 +96,7 @@ func configure(url string) (*pgxpool.Config, error) {
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, patience)
 	maps.Copy(config.ConnConfig.RuntimeParams, map[string]string{
-		"application_name": "bobbin", "search_path": "bobbin", "default_transaction_isolation": "read committed",
+		"application_name": poolName, "search_path": "bobbin", "default_transaction_isolation": "read committed",
 		"lock_timeout": "5s", "idle_in_transaction_session_timeout": "3s",
 		// A plan outlasts the moment when a queue's table was nearly empty.
 		"enable_seqscan": "off", "jit": "off",
@@ -180,5 +181,6 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.pool.Ping(ctx)
 }
 
-// Nodes returns how many nodes were connected at the last count, about a second ago. It is at least 1.
+// Nodes returns how many nodes had a pulse at the last count, about a second ago. It is at least 1.
+// So one that dies is missed within a second, and one that freezes or is cut off within three.
 func (s *Store) Nodes() int { return max(1, int(s.nodes.Load())) }

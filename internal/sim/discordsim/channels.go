@@ -1,6 +1,8 @@
 package discordsim
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -40,6 +42,7 @@ type channel struct {
 	guild    *guild // nil for direct messages
 	category string
 	parent   *channel // of a thread
+	threads  []*channel
 	tags     []string // those that a forum offers, or that its post has
 	denied   Permission
 	archived time.Time // zero while it is active
@@ -103,6 +106,17 @@ func (c *channel) overwrites() []Object {
 	}
 }
 
+// AddChannel makes a text channel, and returns its number.
+func (s *Server) AddChannel() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.added++
+	n := Elsewhere + s.added
+	s.channels[ChannelID(n)] = &channel{id: ChannelID(n), name: fmt.Sprint("channel", n), guild: s.guilds[0]}
+	s.broadcast(guildsIntent, "CHANNEL_CREATE", s.channels[ChannelID(n)].wire())
+	return n
+}
+
 // Deny takes permissions in a numbered channel from the bot, and gives back all others.
 func (s *Server) Deny(channel int, p Permission) {
 	s.locked(func() { s.channels[ChannelID(channel)].denied = p })
@@ -110,7 +124,9 @@ func (s *Server) Deny(channel int, p Permission) {
 
 // Archive archives the thread that begins with root, and perhaps locks it.
 func (s *Server) Archive(root string, lock bool) {
-	s.locked(func() { s.channels[root].archived, s.channels[root].locked = time.Now(), lock })
+	s.locked(func() {
+		s.channels[root].archived, s.channels[root].locked = time.Now().Add(-s.settings.Backdate), lock
+	})
 }
 
 // DeleteThread deletes the thread that begins with root, and leaves root itself.
@@ -122,6 +138,7 @@ func (s *Server) DeleteThread(root string) {
 		s.erase(m)
 	}
 	delete(s.channels, root)
+	thread.parent.threads = slices.DeleteFunc(thread.parent.threads, func(other *channel) bool { return other == thread })
 	s.broadcast(guildsIntent, "THREAD_DELETE", thread.wire())
 }
 
@@ -156,7 +173,7 @@ func (s *Server) openPost(forum *channel, id, title string, tags []string) *chan
 
 func (s *Server) addThread(parent *channel, kind int, id, name string, tags ...string) *channel {
 	thread := &channel{id: id, name: name, kind: kind, tags: tags, guild: parent.guild, parent: parent}
-	s.channels[id] = thread
+	s.channels[id], parent.threads = thread, append(parent.threads, thread)
 	s.broadcast(guildsIntent, "THREAD_CREATE", thread.wire())
 	return thread
 }
@@ -222,9 +239,23 @@ func (s *Server) activeThreads(g *guild) []Object {
 	return s.list(func(c *channel) bool { return c.guild == g && c.parent != nil && c.archived.IsZero() && c.allows(View) })
 }
 
+// archivedThreads lists a page of public threads, the last to be archived first.
 func (s *Server) archivedThreads(c call) reply {
-	threads := s.list(func(t *channel) bool { return t.parent == c.channel && !t.archived.IsZero() })
-	return ok(Object{"threads": threads, "members": []Object{}, "has_more": false})
+	query := c.URL.Query()
+	limit, _ := strconv.Atoi(cmp.Or(query.Get("limit"), "50"))
+	before, err := time.Parse(time.RFC3339Nano, cmp.Or(query.Get("before"), "9999-01-01T00:00:00Z"))
+	if err != nil || limit < 2 || limit > 100 {
+		return s.invalid("archived threads with the query %q", c.URL.RawQuery)
+	}
+	found := slices.DeleteFunc(slices.Clone(c.channel.threads), func(t *channel) bool {
+		return t.kind != threadChannel || t.archived.IsZero() || !t.archived.Before(before)
+	})
+	slices.SortFunc(found, func(a, b *channel) int { return b.archived.Compare(a.archived) })
+	threads := []Object{}
+	for _, t := range found[:min(limit, len(found))] {
+		threads = append(threads, t.wire())
+	}
+	return ok(Object{"threads": threads, "members": []Object{}, "has_more": len(found) > limit})
 }
 
 // list returns the channels that match, in no order.

@@ -55,6 +55,7 @@ type Server struct {
 	stats        Stats
 	lastID       int64
 	signature    int // of the links that are valid
+	added        int // channels
 	guilds       []*guild
 	channels     map[string]*channel
 	messages     map[string]*message // those that are not deleted
@@ -74,7 +75,7 @@ type Settings struct {
 	IdentifiesLeft int           // of the day's 1,000
 	IdentifyReset  time.Duration // until they are topped up
 	Endpoint       string        // the application's Interactions Endpoint URL
-	Backdate       time.Duration // how long ago new messages seem written; it may only shrink
+	Backdate       time.Duration // how long ago new messages seem written, and threads archived; it may only shrink
 	Handshakes     []Handshake   // what the next connections meet, one each
 	// Intercept sees each REST request and download first, and returns true if it has answered it.
 	Intercept func(http.ResponseWriter, *http.Request) bool

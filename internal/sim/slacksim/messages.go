@@ -15,6 +15,10 @@ func (s *Server) add(m sim.Message, wire Object) sim.Message {
 	m.ID = str(wire["ts"])
 	m.Root = cmp.Or(str(wire["thread_ts"]), m.ID)
 	s.wire[m.ID] = wire
+	for _, place := range []string{m.Channel, m.Root} {
+		i, _ := slices.BinarySearch(s.under[place], m.ID)
+		s.under[place] = slices.Insert(s.under[place], i, m.ID)
+	}
 	return s.record.Add(m)
 }
 
@@ -47,12 +51,16 @@ func (s *Server) hasThread(channel, root string) bool {
 }
 
 func (s *Server) replies(root string) []sim.Message {
-	return s.sorted(func(m sim.Message) bool { return m.Root == root && m.ID != root && !m.Deleted })
+	return s.selectUnder(root, func(m sim.Message) bool { return m.ID != root && !m.Deleted })
 }
 
-func (s *Server) sorted(match func(sim.Message) bool) []sim.Message {
-	found := s.record.Select(match)
-	slices.SortFunc(found, func(a, b sim.Message) int { return cmp.Compare(a.ID, b.ID) })
+// selectUnder returns the messages of a channel or a thread that match, oldest first.
+func (s *Server) selectUnder(place string, match func(sim.Message) bool) (found []sim.Message) {
+	for _, ts := range s.under[place] {
+		if m, _ := s.record.Get(ts); match(m) {
+			found = append(found, m)
+		}
+	}
 	return found
 }
 

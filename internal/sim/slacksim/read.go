@@ -11,8 +11,8 @@ import (
 	"bobbin/internal/sim"
 )
 
-// pageSize is short of what callers ask for, since a short page does not mean the end.
-const pageSize = 50
+// shortPage is short of what callers ask for, since a short page does not mean the end.
+const shortPage = 50
 
 var listScopes = map[string]string{
 	"public_channel": "channels:read", "private_channel": "groups:read", "im": "im:read", "mpim": "mpim:read",
@@ -26,7 +26,7 @@ func (s *Server) conversations(args url.Values) reply {
 		}
 		switch kind {
 		case "public_channel":
-			for n := range sim.Channels {
+			for n := range s.channels {
 				if !s.left[s.ChannelID(n)] {
 					all = append(all, s.wireChannel(n))
 				}
@@ -37,7 +37,7 @@ func (s *Server) conversations(args url.Values) reply {
 			}
 		}
 	}
-	channels, body := page(all, args)
+	channels, body := page(all, args, s.pageSize)
 	body["channels"] = channels
 	return ok(body)
 }
@@ -55,7 +55,7 @@ func (s *Server) wireChannel(n int) Object {
 }
 
 func (s *Server) channelInfo(args url.Values) reply {
-	for n := range sim.Channels {
+	for n := range s.channels {
 		if s.ChannelID(n) == args.Get("channel") {
 			return ok(Object{"channel": s.wireChannel(n)})
 		}
@@ -65,12 +65,12 @@ func (s *Server) channelInfo(args url.Values) reply {
 
 // history lists a channel's top level and its broadcast replies, newest first.
 func (s *Server) history(args url.Values) reply {
-	found := s.sorted(func(m sim.Message) bool {
-		return m.Channel == args.Get("channel") && inRange(m.ID, args) && (m.Root == m.ID || s.wire[m.ID]["subtype"] == "thread_broadcast")
+	found := s.selectUnder(args.Get("channel"), func(m sim.Message) bool {
+		return inRange(m.ID, args) && (m.Root == m.ID || s.wire[m.ID]["subtype"] == "thread_broadcast")
 	})
 	found = slices.DeleteFunc(found, func(m sim.Message) bool { return !s.visible(m) })
 	slices.Reverse(found)
-	found, body := page(found, args)
+	found, body := page(found, args, s.pageSize)
 	return s.list(found, body, args)
 }
 
@@ -81,7 +81,7 @@ func (s *Server) thread(args url.Values) reply {
 	}
 	root, _ := s.record.Get(args.Get("ts"))
 	found := slices.DeleteFunc(s.replies(root.ID), func(m sim.Message) bool { return !inRange(m.ID, args) })
-	found, body := page(found, args)
+	found, body := page(found, args, s.pageSize)
 	return s.list(append([]sim.Message{root}, found...), body, args)
 }
 
@@ -103,10 +103,10 @@ func (s *Server) list(found []sim.Message, body Object, args url.Values) reply {
 	return ok(body)
 }
 
-func page[T any](all []T, args url.Values) ([]T, Object) {
+func page[T any](all []T, args url.Values, most int) ([]T, Object) {
 	start, _ := strconv.Atoi(args.Get("cursor"))
 	size, _ := strconv.Atoi(args.Get("limit"))
-	end, cursor := min(len(all), start+min(cmp.Or(size, pageSize), pageSize)), ""
+	end, cursor := min(len(all), start+min(cmp.Or(size, shortPage), most)), ""
 	if end < len(all) {
 		cursor = strconv.Itoa(end)
 	}

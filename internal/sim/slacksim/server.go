@@ -4,6 +4,7 @@ package slacksim
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -32,8 +33,11 @@ type Server struct {
 	http   *httptest.Server
 	pumps  sync.WaitGroup // the sockets' goroutines, which http does not wait for
 
-	mu         sync.Mutex        // guards the fields below
-	wire       map[string]Object // each message as the API returns it, by timestamp
+	mu         sync.Mutex          // guards the fields below
+	wire       map[string]Object   // each message as the API returns it, by timestamp
+	under      map[string][]string // the timestamps in each channel, and under each root, in order
+	channels   int
+	pageSize   int
 	directs    []string          // the direct channels that have been written in
 	shut       map[string]string // the error that a channel answers with
 	left       map[string]bool   // the channels that the bot is not in
@@ -46,6 +50,7 @@ type Server struct {
 	handlers   map[string]http.HandlerFunc
 	calls      map[string]int
 	sockets    []*socket
+	favoured   *socket         // takes every new envelope while it is open
 	tickets    map[string]bool // socket addresses not yet used
 	unacked    []*envelope
 	turnAway   string // the reason for which new sockets are disconnected
@@ -61,6 +66,7 @@ func New(t testing.TB) *Server {
 		record: sim.NewRecord(t), wire: map[string]Object{}, shut: map[string]string{}, uploads: map[string]*sim.File{},
 		handlers: map[string]http.HandlerFunc{}, calls: map[string]int{}, tickets: map[string]bool{},
 		files: map[string]sim.File{}, accounts: map[string]Object{}, left: map[string]bool{},
+		under: map[string][]string{}, channels: sim.Channels, pageSize: shortPage,
 		scopes: strings.Fields(`app_mentions:read chat:write channels:history groups:history im:history mpim:history
 			channels:read groups:read im:read mpim:read users:read usergroups:read files:read files:write reactions:read`),
 	}
@@ -77,6 +83,13 @@ func New(t testing.TB) *Server {
 		s.pumps.Wait()
 	})
 	return s
+}
+
+// Enlarge gives the workspace that many channels, and fills each page of a list as far as it is asked to.
+func (s *Server) Enlarge(channels int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.channels, s.pageSize = channels, math.MaxInt
 }
 
 // Name implements sim.Platform.

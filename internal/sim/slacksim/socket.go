@@ -63,6 +63,13 @@ func (s *Server) Deafen() {
 	}
 }
 
+// Favour sends all new envelopes to one of the open sockets, counted in the order of their opening.
+func (s *Server) Favour(socket int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.favoured = s.sockets[socket]
+}
+
 // Send writes any frame to the open sockets.
 func (s *Server) Send(frame string) {
 	s.mu.Lock()
@@ -97,7 +104,11 @@ func (s *Server) deliver(kind string, retry int, payload Object) {
 		return
 	}
 	e := &envelope{ID: s.nextID("e"), Type: kind, Retry: retry, Payload: encode(payload)}
-	if sock := s.sockets[rand.N(len(s.sockets))]; !sock.deaf.Load() {
+	sock := s.favoured
+	if !slices.Contains(s.sockets, sock) {
+		sock = s.sockets[rand.N(len(s.sockets))]
+	}
+	if !sock.deaf.Load() {
 		s.unacked = append(s.unacked, e)
 		sock.send(e)
 	}

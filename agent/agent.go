@@ -61,8 +61,8 @@ type Agent struct {
 	outlets  map[string]outlet // by platform name
 	zones    *cache.Cache[string, *time.Location]
 
-	// A session holds a worker while it runs a turn. Before that it holds one of the desks, so
-	// that commands, notices and deliveries never wait for the model.
+	// A session holds a worker while it runs a turn. Before and after, it holds one of the desks,
+	// so that commands, notices and deliveries never wait for the model.
 	workers, desks semaphore
 	downloads      semaphore // bounds the memory that attachments take
 	digests        semaphore // summaries being written, which take no worker from a question

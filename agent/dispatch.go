@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -46,6 +47,7 @@ func (a *Agent) dispatch(ctx, work context.Context, lane memory.Lane, seats sema
 		lease, ok, err := a.claim(ctx, work, lane, seats)
 		if ok {
 			sessions.Go(func() { a.serve(lease, seats) })
+			runtime.Gosched() // in a flood, the turns that have begun go before new ones
 		} else if err != nil && ctx.Err() == nil {
 			a.Log.Error("could not claim a thread", "error", err)
 			_ = pace.Sleep(ctx, stumble)

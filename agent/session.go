@@ -176,6 +176,15 @@ func (s *session) hire() bool {
 	return s.seat == s.workers
 }
 
+// sit makes sure that the session holds a seat. Those that deliver wait for a desk beside the one
+// dispatcher, so a flood is let in no faster than its answers get out.
+func (s *session) sit(ctx context.Context) bool {
+	if s.seat == nil && s.desks.acquire(ctx) {
+		s.seat = s.desks
+	}
+	return s.seat != nil
+}
+
 func (s *session) leaveSeat() {
 	if s.seat != nil {
 		s.seat.release()

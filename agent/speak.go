@@ -27,6 +27,9 @@ func (s *session) deliver(ctx context.Context) error {
 	if err := s.commit(ctx); err != nil || s.hasOrders() { // an order may withdraw the post
 		return err
 	}
+	if !s.sit(ctx) {
+		return context.Cause(ctx)
+	}
 	for _, card := range s.cards {
 		card.Settle()
 	}

@@ -185,7 +185,7 @@ func (g *gateway) newSession(ctx context.Context) (*session, error) {
 		g.down = true
 		return nil, later(errors.New("no sessions are left today"), wait)
 	}
-	return newSession(ctx, g.api.token(), info.URL, g.intents(ctx), g.events), nil
+	return newSession(g.api.token(), info.URL, g.intents(ctx), g.events), nil
 }
 
 // intents asks for message content unless Discord is known to refuse it.

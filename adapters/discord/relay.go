@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"bobbin/internal/lenient"
+
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 )
@@ -26,10 +28,8 @@ const (
 )
 
 const (
-	// maxControlFrame is more than any frame but an event needs.
-	maxControlFrame = 512
-	maxFrame        = 64 << 20
-	goodbyeTimeout  = 100 * time.Millisecond
+	maxFrame       = 64 << 20
+	goodbyeTimeout = 100 * time.Millisecond
 )
 
 var (
@@ -45,9 +45,10 @@ var (
 //   - It hides close codes, and closes with 1000, which destroys the session.
 //   - It has no deadlines, and takes minutes to notice a missed heartbeat.
 //   - It cannot be told to resume at another address.
+//   - It decodes each event, slowly, into types that lose some. The relay tells it only their numbers.
 type relay struct {
 	remote *websocket.Conn
-	onACK  func()
+	emit   func(dispatch)
 
 	interval time.Duration // between heartbeats
 	flowing  bool          // an event has passed, so discordgo's handshake is over
@@ -118,52 +119,52 @@ func (r *relay) down(local *websocket.Conn) error {
 		if err != nil {
 			return err
 		}
-		pass := true
-		if !r.flowing || len(frame) <= maxControlFrame {
-			if pass, err = r.inspect(frame); err != nil {
-				return err
-			}
+		if frame, err = r.inspect(frame); frame != nil && err == nil {
+			err = local.WriteMessage(kind, frame)
 		}
-		if pass {
-			if err := local.WriteMessage(kind, frame); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 }
 
-// inspect tells whether discordgo may see a frame, or why the connection must end.
-func (r *relay) inspect(frame []byte) (pass bool, err error) {
+// inspect acts on a frame, and returns what discordgo may see of it, or why the connection must end.
+func (r *relay) inspect(frame []byte) ([]byte, error) {
 	var f struct {
-		Op   *int            `json:"op"`
-		Data json.RawMessage `json:"d"`
+		Op       *int            `json:"op"`
+		Sequence int64           `json:"s"`
+		Kind     string          `json:"t"`
+		Data     json.RawMessage `json:"d"`
 	}
-	if readable := json.Unmarshal(frame, &f) == nil && f.Op != nil; !readable {
-		return false, nil
+	if readable := lenient.Decode(frame, &f) == nil && f.Op != nil; !readable {
+		return nil, nil
 	}
 	switch *f.Op {
 	case opReconnect:
-		return false, errReconnect
+		return nil, errReconnect
 	case opInvalidSession:
 		if resumable := string(f.Data) == "true"; resumable {
-			return false, errReconnect
+			return nil, errReconnect
 		}
-		return false, errInvalidSession
+		return nil, errInvalidSession
 	case opHello:
-		return true, r.hello(f.Data)
+		return frame, r.hello(f.Data)
 	case opHeartbeatACK:
-		if r.flowing {
-			r.onACK()
-			r.expectACK()
+		if !r.flowing {
+			return nil, nil
 		}
-		return r.flowing, nil
+		r.emit(dispatch{kind: heartbeatAcknowledged})
+		r.expectACK()
 	case opDispatch:
 		if !r.flowing {
 			r.flowing = true
 			r.expectACK()
 		}
+		if r.emit(dispatch{f.Kind, f.Data}); f.Kind != "READY" { // which names the session to resume
+			return fmt.Appendf(nil, `{"op":0,"s":%d}`, f.Sequence), nil
+		}
 	}
-	return true, nil
+	return frame, nil
 }
 
 func (r *relay) hello(data json.RawMessage) error {

@@ -35,19 +35,11 @@ type session struct {
 	closing bool          // it has yet to
 }
 
-// newSession returns a session whose events go to a listener until ctx ends.
-func newSession(ctx context.Context, token, url string, intents discordgo.Intent, events *listener) *session {
+// newSession returns a session whose events go to a listener.
+func newSession(token, url string, intents discordgo.Intent, events *listener) *session {
 	s := &session{sdk: newSDKSession(token), events: events, url: url, ready: make(chan string, 1), closed: make(chan struct{}, 1)}
 	s.sdk.Identify.Intents, s.sdk.Compress, s.sdk.SyncEvents = intents, false, true
 	s.sdk.Client = &http.Client{Transport: relayAddress{}}
-	s.sdk.AddHandler(func(_ *discordgo.Session, e *discordgo.Event) {
-		if e.Type == "READY" || e.Type == "RESUMED" {
-			var r ready
-			_ = lenient.Decode(e.RawData, &r) // without an address, the old one serves
-			offer(s.ready, r.ResumeURL)
-		}
-		events.enqueue(ctx, dispatch{e.Type, e.RawData})
-	})
 	s.sdk.AddHandler(func(*discordgo.Session, *discordgo.Disconnect) { offer(s.closed, struct{}{}) })
 	return s
 }
@@ -75,14 +67,14 @@ func (s *session) serve(ctx context.Context, remote *websocket.Conn, timeout tim
 	defer handshake.Stop()
 
 	near, far := net.Pipe()
-	r := &relay{remote: remote, onACK: func() { s.events.enqueue(conn, dispatch{kind: heartbeatAcknowledged}) }}
+	r := &relay{remote: remote, emit: func(d dispatch) { s.receive(ctx, d) }}
+	drain(s.ready)
+	drain(s.closed)
 	var relaying sync.WaitGroup
 	relaying.Go(func() { r.run(conn, end, far) })
 	defer relaying.Wait()
 
 	s.sdk.Dialer = &websocket.Dialer{NetDial: func(string, string) (net.Conn, error) { return near, nil }}
-	drain(s.ready)
-	drain(s.closed)
 	if err := s.sdk.Open(); err != nil {
 		end(err)
 		return context.Cause(conn)
@@ -105,6 +97,15 @@ func (s *session) serve(ctx context.Context, remote *websocket.Conn, timeout tim
 	}
 	<-conn.Done()
 	return context.Cause(conn)
+}
+
+func (s *session) receive(ctx context.Context, d dispatch) {
+	if d.kind == "READY" || d.kind == "RESUMED" {
+		var r ready
+		_ = lenient.Decode(d.data, &r) // without an address, the old one serves
+		offer(s.ready, r.ResumeURL)
+	}
+	s.events.enqueue(ctx, d)
 }
 
 // relayAddress answers the one REST call that discordgo makes before it dials the relay's pipe.

@@ -27,6 +27,7 @@ import (
 	"bobbin/internal/journal"
 	"bobbin/internal/pace"
 	"bobbin/internal/sim"
+	"bobbin/internal/sim/pastsim"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 	"bobbin/tools"
@@ -229,7 +230,7 @@ func TestReadinessNamesPartsAndPagesGiveReasons(t *testing.T) {
 
 func TestPagesReachEveryTurnOnce(t *testing.T) {
 	store := newStore(t)
-	fill(t, store, 2*pageSize+5)
+	pastsim.Fill(t, store, 2*pageSize+5)
 	s, seen := newSite(t, store, config.Console{}), map[string]int{}
 	for next := []string{"", "/threads"}; next != nil; {
 		page := s.get(html.UnescapeString(next[1])).Body.String()
@@ -239,7 +240,7 @@ func TestPagesReachEveryTurnOnce(t *testing.T) {
 		next = regexp.MustCompile(`href="([^"]+)" rel="next"`).FindStringSubmatch(page)
 	}
 	for n := range 2*pageSize + 5 {
-		if times := seen[fmt.Sprint("Question ", n)]; times != 1 {
+		if times := seen[fmt.Sprintf("Question %017d", n)]; times != 1 {
 			t.Errorf("question %d was listed %d times", n, times)
 		}
 	}

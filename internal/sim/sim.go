@@ -38,6 +38,9 @@ type Platform interface {
 	Connected() bool
 	// Drop cuts the bot's connections. Nothing that happens before it connects again is replayed.
 	Drop()
+	// Forget drops, with no event, the threads that have had no message since a time. It keeps a
+	// long run from growing.
+	Forget(before time.Time)
 }
 
 // Post is a message for a person to write.

@@ -31,6 +31,7 @@ type Server struct {
 	mu       sync.Mutex
 	script   func(Request) Reply
 	requests []Request
+	count    int // of the requests, forgotten or not
 }
 
 // New starts a server that lasts as long as the test, and fails it on a malformed request.
@@ -79,6 +80,13 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
+// Forget empties Requests, which keeps a long run from growing.
+func (s *Server) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = nil
+}
+
 // InTurn returns a script that gives the replies in order, and then repeats the last.
 func InTurn(replies ...Reply) func(Request) Reply {
 	var asked atomic.Int64
@@ -109,7 +117,8 @@ func (s *Server) serve(parse func([]byte) (Request, error), events func(Request,
 func (s *Server) record(req *Request) (script func(Request) Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	req.Number = len(s.requests) + 1
+	s.count++
+	req.Number = s.count
 	s.requests = append(s.requests, *req)
 	return s.script
 }

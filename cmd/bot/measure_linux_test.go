@@ -54,7 +54,7 @@ func (m *meter) converse(side *bot, p sim.Post) sim.Message {
 	q := side.Say(p)
 	select {
 	case <-done:
-	case <-time.After(2 * time.Minute):
+	case <-time.After(time.Minute):
 		m.t.Fatalf("%s has no answer on %s", name, side.Name())
 	}
 	return q

@@ -16,6 +16,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bobbin/adapters/web"
 	"bobbin/internal/chat"
 	"bobbin/internal/journal"
 	"bobbin/internal/sim"
@@ -53,6 +54,7 @@ func BenchmarkThread(b *testing.B) {
 	bySize(b, "messages", 20, 10_000, func(b *testing.B, m *meter, size int) {
 		site := httptest.NewServer(http.NotFoundHandler()) // fetch_url reads the thread, and then finds this address private
 		b.Cleanup(site.Close)
+		m.tables["agent"] = `catch_up = "0"` // it would bring the questions that are made up here
 		m.start()
 		questions := map[string][]sim.Message{}
 		for _, side := range m.sides {
@@ -76,8 +78,8 @@ func BenchmarkThread(b *testing.B) {
 			m.answerWith("")
 			m.measure(b, side.Name()+" ask", ask)
 			m.measure(b, side.Name()+" delete and ask", func() {
-				side.Delete(old[len(old)-1])
-				old = old[:len(old)-1]
+				side.Delete(old[0])
+				old = old[1:]
 				ask()
 			})
 			m.measureCalledIn(b, side, size)
@@ -95,7 +97,7 @@ func BenchmarkThread(b *testing.B) {
 }
 
 // lengthen adds turns to every thread, all but the last ten of them summarised. They answer the
-// platforms' questions, or in the API's thread those with the ids 0, 1 and so on. It returns the last one's record.
+// platforms' questions, or in the API's thread those with the ids 0, 1 and so on. It returns the record of the API's last.
 func (m *meter) lengthen(turns int, questions map[string][]sim.Message) (record string) {
 	ctx := m.t.Context()
 	store, err := bolt.Open(m.storePath())
@@ -116,7 +118,9 @@ func (m *meter) lengthen(turns int, questions map[string][]sim.Message) (record 
 				c.State.View.From = c.State.Last + 1
 			}
 			pastsim.Append(&c, turn)
-			record = turn.Key()
+			if t.Platform == web.Name {
+				record = turn.Key()
+			}
 		}
 		c.State.Summary = memory.Summary{Text: "NOTES", End: c.State.View.From}
 		first := chat.Event{Kind: chat.Said, Thread: t, ID: "api:long:0", Time: time.Now(), Addressed: true}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -81,7 +82,9 @@ func TestSoak(t *testing.T) {
 		t.Errorf("%d writes ran, of %d that were approved", got, s.writes)
 	}
 	t.Logf("%d questions on the platforms were audited", s.audited)
-	expectLevel(t, floors)
+	if expectLevel(t, floors); t.Failed() {
+		sim.Must(t, syscall.Kill(s.pid, syscall.SIGQUIT)) // its log then shows its goroutines
+	}
 }
 
 func newSoak(t *testing.T) *soak {

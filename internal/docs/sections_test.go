@@ -34,7 +34,7 @@ func TestPagesAreCutAtHeadings(t *testing.T) {
 		},
 	} {
 		w := newWorld(t, map[string]string{tt.name: tt.text})
-		got, err := folder{w.config["handbook"], "handbook", extract.New(), nil}.read(t.Context(), tt.name)
+		got, err := folder{w.config["handbook"], "handbook", extract.New(""), nil}.read(t.Context(), tt.name)
 		if err != nil || !slices.Equal(got, tt.want) {
 			t.Errorf("%s gives %q, %v", tt.name, got, err)
 		}

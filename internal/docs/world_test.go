@@ -76,7 +76,7 @@ func (w *world) logged(text string) int {
 }
 
 func (w *world) build() {
-	extractor := extract.New()
+	extractor := extract.New("")
 	w.t.Cleanup(func() { w.must(extractor.Close()) })
 	redact := strings.NewReplacer("hunter2", "[redacted]").Replace
 	w.library = New(w.config, w.cache, extractor, w.embedder, redact, slog.New(slog.NewTextHandler(w, nil)))

@@ -53,9 +53,10 @@ type Extractor struct {
 	pdf    *pdfEngine
 }
 
-// New returns an extractor, which holds no memory until it is used.
-func New() *Extractor {
-	return &Extractor{pages: semaphore.NewWeighted(parallelPages), pixels: semaphore.NewWeighted(maxPixels), pdf: newPDFEngine()}
+// New returns an extractor, which holds no memory until it is used. It keeps the PDF engine's machine
+// code in a folder, which nobody else may be able to write. With "" it compiles that at each loading.
+func New(folder string) *Extractor {
+	return &Extractor{pages: semaphore.NewWeighted(parallelPages), pixels: semaphore.NewWeighted(maxPixels), pdf: newPDFEngine(folder)}
 }
 
 // Close waits for work that is under way, and lets go of the PDF engine.

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -19,21 +22,23 @@ import (
 const (
 	pdfMemory  = 128 << 20
 	pdfTimeout = 30 * time.Second
-	pdfIdle    = 3 * time.Minute
+	pdfIdle    = time.Minute
 )
 
 // pdfEngine runs PDFium as WebAssembly, with no access to files or the network. Each document gets
 // a fresh instance, so that it can neither see nor spoil another.
 type pdfEngine struct {
 	runtime func() wazero.RuntimeConfig
+	folder  string // keeps the compiled code; "" for none
 
 	turn *semaphore.Weighted // guards the rest
 	pool pdfium.Pool         // nil unless it was used lately
+	code wazero.CompilationCache
 	idle *time.Timer
 }
 
-func newPDFEngine() *pdfEngine {
-	return &pdfEngine{runtime: wazero.NewRuntimeConfig, turn: semaphore.NewWeighted(1)}
+func newPDFEngine(folder string) *pdfEngine {
+	return &pdfEngine{runtime: wazero.NewRuntimeConfig, folder: folder, turn: semaphore.NewWeighted(1)}
 }
 
 func (e *pdfEngine) read(ctx context.Context, data []byte) (Document, error) {
@@ -62,38 +67,74 @@ func (e *pdfEngine) read(ctx context.Context, data []byte) (Document, error) {
 	return doc, err
 }
 
-func (e *pdfEngine) load() (err error) {
+// load starts the engine. Compiling takes seconds and 300 MiB, so the code is kept for the next time.
+func (e *pdfEngine) load() error {
 	if e.pool != nil {
 		return nil
 	}
+	if err := e.startFromFolder(); err != nil {
+		if err := e.start(wazero.NewCompilationCache()); err != nil {
+			return err
+		}
+	}
+	debug.FreeOSMemory() // what the compiler has left
+	e.idle = time.AfterFunc(pdfIdle, func() {
+		_ = e.unload()       // it is dropped even if it fails to close
+		debug.FreeOSMemory() // an idle process would take minutes to collect it
+	})
+	return nil
+}
+
+// startFromFolder leaves in the folder only code that works, and none of another version's.
+func (e *pdfEngine) startFromFolder() error {
+	if e.folder == "" {
+		return fs.ErrNotExist
+	}
+	code, err := wazero.NewCompilationCacheWithDir(e.folder)
+	if err != nil {
+		return err
+	}
+	before := e.keptCode()
+	if err = e.start(code); err != nil || len(e.keptCode()) > len(before) {
+		for _, name := range before {
+			_ = os.Remove(filepath.Join(e.folder, name)) // it only takes room
+		}
+	}
+	return err
+}
+
+func (e *pdfEngine) keptCode() []string {
+	names, _ := fs.Glob(os.DirFS(e.folder), "wazero-*/*") // the pattern is sound
+	return names
+}
+
+func (e *pdfEngine) start(code wazero.CompilationCache) error {
 	const wasmPage = 64 << 10
-	e.pool, err = webassembly.Init(webassembly.Config{
+	pool, err := webassembly.Init(webassembly.Config{
 		MaxTotal: 1,
 		FSConfig: wazero.NewFSConfig(), // the default mounts the whole disk
 		Stdout:   io.Discard,
 		Stderr:   io.Discard,
 		RuntimeConfig: e.runtime().
+			WithCompilationCache(code).
 			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
 			WithMemoryLimitPages(pdfMemory / wasmPage).
 			WithCloseOnContextDone(true),
 	})
-	if err == nil {
-		debug.FreeOSMemory() // the compiler leaves hundreds of megabytes
-		e.idle = time.AfterFunc(pdfIdle, func() {
-			_ = e.unload()       // it is dropped even if it fails to close
-			debug.FreeOSMemory() // an idle process would take minutes to collect it
-		})
+	if err != nil {
+		return errors.Join(err, code.Close(context.Background()))
 	}
-	return err
+	e.pool, e.code = pool, code
+	return nil
 }
 
 func (e *pdfEngine) unload() error {
 	defer hold(e.turn, 1)()
-	pool := e.pool
+	pool, code := e.pool, e.code
 	if pool == nil {
 		return nil
 	}
-	e.pool = nil
+	e.pool, e.code = nil, nil
 	e.idle.Stop()
-	return pool.Close()
+	return errors.Join(pool.Close(), code.Close(context.Background()))
 }

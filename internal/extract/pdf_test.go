@@ -3,6 +3,8 @@ package extract
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -22,7 +24,9 @@ func pdf(trailer string, pages ...string) Source { return Source{Data: sim.PDF(t
 func TestPDF(t *testing.T) {
 	t.Parallel()
 	e := extractor(t)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	interpreted := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if interpreted {
 		e.pdf.runtime = wazero.NewRuntimeConfigInterpreter // compiling would take half a minute
 	}
 	readable := func(t *testing.T) {
@@ -69,6 +73,25 @@ func TestPDF(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 	})
+	t.Run("the code is kept, and dropped once it is spoilt", func(t *testing.T) {
+		kept := e.pdf.keptCode()
+		if interpreted {
+			t.Skip("an interpreter has none")
+		} else if len(kept) != 1 {
+			t.Fatalf("the folder holds %q", kept)
+		}
+		path := filepath.Join(e.pdf.folder, kept[0])
+		before, err := os.Stat(path)
+		sim.Must(t, err)
+		readable(t)
+		if after, err := os.Stat(path); err != nil || !os.SameFile(before, after) {
+			t.Errorf("it was compiled again: %v", err)
+		}
+		sim.Must(t, errors.Join(e.pdf.unload(), os.Truncate(path, before.Size()/2)))
+		if readable(t); slices.Contains(e.pdf.keptCode(), kept[0]) {
+			t.Error("the spoilt code is left")
+		}
+	})
 }
 
 func TestWorkOutlivesItsCallerButKeepsItsShare(t *testing.T) {
@@ -86,17 +109,4 @@ func TestWorkOutlivesItsCallerButKeepsItsShare(t *testing.T) {
 			t.Errorf("%v after %s", err, time.Since(start))
 		}
 	})
-}
-
-func BenchmarkPDFOf300Pages(b *testing.B) {
-	src, e := Source{Data: sim.Book(300)}, extractor(b)
-	read := func() {
-		if doc, err := e.Text(b.Context(), src); !strings.Contains(doc.Text, "[Page 300]\nSome words.") {
-			b.Fatal(err)
-		}
-	}
-	read()
-	for b.Loop() {
-		read()
-	}
 }

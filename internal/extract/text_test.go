@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func extractor(t testing.TB) *Extractor {
-	e := New()
+	e := New(t.TempDir())
 	t.Cleanup(func() {
 		if err := e.Close(); err != nil {
 			t.Error(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"math"
 	"net/http"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"bobbin/adapters/web"
 	"bobbin/internal/chat"
+	"bobbin/internal/journal"
 	"bobbin/memory"
 )
 
@@ -110,7 +110,7 @@ func (c *Console) conversations(ctx context.Context) (links []link, _ error) {
 }
 
 func (c *Console) title(ctx context.Context, t chat.Thread) (string, error) {
-	first, err := c.Store.Entries(ctx, t, memory.View{From: math.MaxUint64, Pinned: []uint64{1}})
+	first, err := c.Store.Entries(ctx, t, journal.Between(1, 2))
 	if len(first) > 0 {
 		return first[0].Text, nil
 	} else if err != nil {

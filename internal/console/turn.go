@@ -14,6 +14,9 @@ import (
 	"bobbin/memory"
 )
 
+// casePast is how many entries before a turn are searched for the earlier turns of its case.
+const casePast = 500
+
 type turnPage struct {
 	row
 	Entries []memory.Entry
@@ -86,11 +89,16 @@ func (c *Console) exportCase(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	entries, err := c.Store.Entries(r.Context(), turn.Thread, memory.View{})
+	past, err := c.Store.Entries(r.Context(), turn.Thread, journal.Between(max(turn.First, casePast+1)-casePast, turn.First))
 	if err != nil {
 		return err
 	}
-	text, err := eval.Export(entries, turn.ID)
+	for e, err := range journal.Entries(r.Context(), c.Store, turn) {
+		if past = append(past, e); err != nil {
+			return err
+		}
+	}
+	text, err := eval.Export(past, turn.ID)
 	if err != nil {
 		return missing("This turn cannot be exported: " + err.Error())
 	}

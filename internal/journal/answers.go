@@ -78,10 +78,10 @@ func (a Answers) ending(ctx context.Context, record string, r *chat.Receipt) err
 	if turn.Outcome == Limited {
 		r.State = chat.OverLimit
 	}
-	entries, err := a.Store.Entries(ctx, turn.Thread, memory.View{From: turn.First})
-	for _, e := range entries {
+	for e, err := range Entries(ctx, a.Store, turn) {
 		switch {
-		case e.Turn != turn.ID:
+		case err != nil:
+			return err
 		case e.Kind == memory.Answered:
 			r.Reply = chat.Message{Kind: chat.Answer, Text: e.Shown()}
 		case e.Kind == memory.Ended:
@@ -93,7 +93,7 @@ func (a Answers) ending(ctx context.Context, record string, r *chat.Receipt) err
 	if turn.Outcome == Withdrawn && r.Reply.Text == "" {
 		r.Reply = chat.Message{Kind: chat.Notice, Text: withdrawn}
 	}
-	return err
+	return nil
 }
 
 // bareStep names a step's tools. How much more a thread may show is for its profile to say.

@@ -2,12 +2,9 @@ package journal
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"math"
 	"strings"
-
-	"github.com/segmentio/encoding/json"
 
 	"bobbin/memory"
 )
@@ -25,7 +22,7 @@ func Turns(ctx context.Context, values memory.Values, p Page) (turns []Turn, _ e
 	if p.Disliked {
 		return disliked(ctx, values, p)
 	}
-	for v, err := range scan(ctx, values, memory.Span{Prefix: kindPrefix(TurnKind), After: p.Before, Reverse: true}) {
+	for v, err := range candidates(ctx, values, p) {
 		if err != nil || len(turns) == p.Size {
 			return turns, err
 		}
@@ -39,6 +36,29 @@ func Turns(ctx context.Context, values memory.Values, p Page) (turns []Turn, _ e
 		}
 	}
 	return turns, nil
+}
+
+// candidates yields the records of turns, the latest first. It passes over the part of each day that
+// its ledger shows to have none with the page's outcome, or a rare one would cost a read of them all.
+func candidates(ctx context.Context, values memory.Values, p Page) iter.Seq2[memory.Value, error] {
+	return func(yield func(memory.Value, error) bool) {
+		var l tally
+		for after, more := p.Before, true; more; {
+			more = false
+			for v, err := range scan(ctx, values, memory.Span{Prefix: kindPrefix(TurnKind), After: after, Reverse: true}) {
+				if err == nil && p.Outcome != "" && (l.day == "" || !strings.HasPrefix(v.Key, l.day)) {
+					l, err = tallyOf(ctx, values, v.Key)
+				}
+				if err == nil && v.Key <= l.Turn && l.Outcomes[p.Outcome] == 0 {
+					after, more = l.day, true
+					break
+				}
+				if !yield(v, err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func disliked(ctx context.Context, values memory.Values, p Page) (turns []Turn, _ error) {
@@ -85,13 +105,9 @@ func Entries(ctx context.Context, store memory.Store, t Turn) iter.Seq2[memory.E
 	const window = 8
 	return func(yield func(memory.Entry, error) bool) {
 		state, err := store.Load(ctx, t.Thread)
-		for seq := t.First; err == nil && seq <= state.Last; {
-			view := memory.View{From: math.MaxUint64}
-			for ; len(view.Pinned) < window; seq++ {
-				view.Pinned = append(view.Pinned, seq)
-			}
+		for seq := t.First; err == nil && seq <= state.Last; seq += window {
 			var entries []memory.Entry
-			entries, err = store.Entries(ctx, t.Thread, view)
+			entries, err = store.Entries(ctx, t.Thread, Between(seq, seq+window))
 			for _, e := range entries {
 				later := e.Message == "" && !t.Ended.IsZero() && e.Time.After(t.Ended) // only the bot's own are timed by our clock
 				if e.Turn == t.ID && !yield(e, nil) || e.Turn != t.ID && later {
@@ -103,6 +119,15 @@ func Entries(ctx context.Context, store memory.Store, t Turn) iter.Seq2[memory.E
 			yield(memory.Entry{}, err)
 		}
 	}
+}
+
+// Between returns the view of the entries from one to just before another.
+func Between(from, end uint64) memory.View {
+	view := memory.View{From: math.MaxUint64}
+	for seq := from; seq < end; seq++ {
+		view.Pinned = append(view.Pinned, seq)
+	}
+	return view
 }
 
 func kindPrefix(kind string) string { return memory.LogPrefix + kind + "/" }
@@ -131,17 +156,4 @@ func scan(ctx context.Context, values memory.Values, span memory.Span) iter.Seq2
 		}
 		yield(memory.Value{}, ctx.Err())
 	}
-}
-
-func decode[T any](v memory.Value) (record T, err error) {
-	err = decodeInto(v, &record)
-	return record, err
-}
-
-// decodeInto is several times quicker than encoding/json, which pages that read many records need.
-func decodeInto[T any](v memory.Value, record *T) error {
-	if err := json.Unmarshal([]byte(v.Text), record); err != nil {
-		return fmt.Errorf("decode %s: %w", v.Key, err)
-	}
-	return nil
 }

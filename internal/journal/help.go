@@ -2,8 +2,6 @@ package journal
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,17 +9,9 @@ import (
 )
 
 // HelpSince returns the threads of help channels that began since a time, the latest first.
-func HelpSince(ctx context.Context, values memory.Values, since time.Time) ([]Help, error) {
-	stored, err := values.Scan(ctx, memory.Span{Prefix: memory.LogPrefix + HelpKind + "/", After: memory.LogKey(HelpKind, since, "")})
-	if err != nil {
-		return nil, err
-	}
-	threads := make([]Help, len(stored))
-	for i, v := range stored {
-		if err := json.Unmarshal([]byte(v.Text), &threads[i]); err != nil {
-			return nil, fmt.Errorf("decode %s: %w", v.Key, err)
-		}
-	}
+func HelpSince(ctx context.Context, values memory.Values, since time.Time) (threads []Help, _ error) {
+	span := memory.Span{Prefix: kindPrefix(HelpKind), After: memory.LogKey(HelpKind, since, "")}
+	_, err := fold(ctx, values, span, "\xff", func(h Help) { threads = append(threads, h) })
 	slices.Reverse(threads)
-	return threads, nil
+	return threads, err
 }

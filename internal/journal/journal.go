@@ -7,7 +7,6 @@ package journal
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -98,8 +97,14 @@ func Read[T any](ctx context.Context, values memory.Values, key string) (record 
 	if err != nil || text == "" {
 		return record, false, err
 	}
-	if err := json.Unmarshal([]byte(text), &record); err != nil {
-		return record, false, fmt.Errorf("decode %s: %w", key, err)
+	record, err = decode[T](memory.Value{Key: key, Text: text})
+	return record, err == nil, err
+}
+
+func decode[T any](v memory.Value) (T, error) {
+	record, err := memory.Decode[T]([]byte(v.Text))
+	if err != nil {
+		return record, fmt.Errorf("%s: %w", v.Key, err)
 	}
-	return record, true, nil
+	return record, nil
 }

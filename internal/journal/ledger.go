@@ -22,13 +22,29 @@ const (
 type ledger struct {
 	start time.Time
 
-	Work Sums `json:"work"`
-	// Turn and Summary are the keys of the last records in Work.
-	Turn    string `json:"turn,omitempty"`
-	Summary string `json:"summary,omitempty"`
+	tally
+	Work    Sums   `json:"work"`
+	Summary string `json:"summary,omitempty"` // the key of the last one in Work
 	// A day's ratings may change at any later time. Checksum is of those that are in Ratings.
 	Ratings  Sums   `json:"ratings"`
 	Checksum uint64 `json:"checksum,omitempty,string"`
+}
+
+// A tally is the small part of a ledger, which is quick to read alone.
+type tally struct {
+	day string // the start of its turns' keys
+
+	Turn     string          `json:"turn,omitempty"` // the key of the last one that is counted
+	Outcomes map[Outcome]int `json:"outcomes,omitempty"`
+}
+
+// tallyOf returns the tally of the day of a turn's record.
+func tallyOf(ctx context.Context, values memory.Values, turn string) (tally, error) {
+	ended, _ := memory.Logged(turn)
+	l := ledger{start: ended.Truncate(day)}
+	t, _, err := Read[tally](ctx, values, l.key())
+	t.day = l.span(TurnKind, "").Prefix
+	return t, err
 }
 
 // Settle stores the sums of the latest days, which makes Recent quick. It writes only what has changed.
@@ -65,12 +81,9 @@ func latestDays(n int) []time.Time {
 }
 
 func openLedger(ctx context.Context, values memory.Values, start time.Time) (*ledger, error) {
-	l := &ledger{start: start, Work: newSums(), Ratings: newSums()}
-	text, err := values.Get(ctx, l.key())
-	if err != nil || text == "" {
-		return l, err
-	}
-	return l, decodeInto(memory.Value{Key: l.key(), Text: text}, l)
+	l, _, err := Read[ledger](ctx, values, (&ledger{start: start}).key())
+	l.start = start
+	return &l, err
 }
 
 // key holds the day's end, so that the ledger expires with the last of its records.
@@ -84,7 +97,7 @@ func (l *ledger) span(kind, after string) memory.Span {
 // catchUp adds the records made before a time, and tells whether that changed anything.
 func (l *ledger) catchUp(ctx context.Context, values memory.Values, before time.Time) (changed bool, err error) {
 	turn, summary, checksum := l.Turn, l.Summary, l.Checksum
-	if l.Turn, err = fold(ctx, values, l.span(TurnKind, turn), memory.LogKey(TurnKind, before, ""), l.Work.addTurn); err != nil {
+	if l.Turn, err = fold(ctx, values, l.span(TurnKind, turn), memory.LogKey(TurnKind, before, ""), l.addTurn); err != nil {
 		return false, err
 	}
 	if l.Summary, err = fold(ctx, values, l.span(SummaryKind, summary), memory.LogKey(SummaryKind, before, ""), l.Work.addSummary); err != nil {
@@ -92,6 +105,11 @@ func (l *ledger) catchUp(ctx context.Context, values memory.Values, before time.
 	}
 	err = l.recount(ctx, values)
 	return l.Turn != turn || l.Summary != summary || l.Checksum != checksum, err
+}
+
+func (l *ledger) addTurn(t Turn) {
+	l.Work.addTurn(t)
+	put(&l.Outcomes, t.Outcome, l.Outcomes[t.Outcome]+1)
 }
 
 // fold passes on the records of a span that come before a key, and returns where it got to.
@@ -121,7 +139,7 @@ func (l *ledger) recount(ctx context.Context, values memory.Values) error {
 	if err != nil || checksum == l.Checksum {
 		return err
 	}
-	l.Ratings, l.Checksum = newSums(), checksum
+	l.Ratings, l.Checksum = Sums{}, checksum
 	for _, v := range stored {
 		rating, err := decode[Rating](v)
 		if err != nil {

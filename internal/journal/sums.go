@@ -49,8 +49,12 @@ type Sums struct {
 	Tools    map[string]Calls `json:"tools,omitempty"`
 }
 
-func newSums() Sums {
-	return Sums{Channels: map[string]Sum{}, People: map[string]Sum{}, Tools: map[string]Calls{}}
+// put sets a key of a map that may be nil, as an empty one is once it has been stored.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
 }
 
 // Channel is chat.Thread.Place, but the same for all of a platform's direct messages. The web's
@@ -64,11 +68,13 @@ func Channel(t chat.Thread) string {
 
 func (s *Sums) add(t chat.Thread, person string, sum Sum) {
 	channel, who := Channel(t), t.Who(person)
-	s.All, s.Channels[channel], s.People[who] = s.All.plus(sum), s.Channels[channel].plus(sum), s.People[who].plus(sum)
+	s.All = s.All.plus(sum)
+	put(&s.Channels, channel, s.Channels[channel].plus(sum))
+	put(&s.People, who, s.People[who].plus(sum))
 }
 
 func (s *Sums) addCalls(tool string, calls Calls) {
-	s.Tools[tool] = Calls{s.Tools[tool].All + calls.All, s.Tools[tool].Failed + calls.Failed}
+	put(&s.Tools, tool, Calls{s.Tools[tool].All + calls.All, s.Tools[tool].Failed + calls.Failed})
 }
 
 func (s *Sums) addTurn(t Turn) {
@@ -96,10 +102,10 @@ func (s *Sums) addSummary(summary Summary) {
 func (s *Sums) merge(other Sums) {
 	s.All = s.All.plus(other.All)
 	for channel, sum := range other.Channels {
-		s.Channels[channel] = s.Channels[channel].plus(sum)
+		put(&s.Channels, channel, s.Channels[channel].plus(sum))
 	}
 	for who, sum := range other.People {
-		s.People[who] = s.People[who].plus(sum)
+		put(&s.People, who, s.People[who].plus(sum))
 	}
 	for tool, calls := range other.Tools {
 		s.addCalls(tool, calls)
@@ -120,7 +126,7 @@ type Day struct {
 
 // Recent adds up the latest days, today included, as of now.
 func Recent(ctx context.Context, values memory.Values, days int) (Report, error) {
-	report := Report{Sums: newSums()}
+	var report Report
 	for _, start := range latestDays(days) {
 		l, err := openLedger(ctx, values, start)
 		if err == nil {

@@ -99,6 +99,24 @@ func TestSumsFollowTheRecordsWheneverTheyAreSettled(t *testing.T) {
 	})
 }
 
+func TestARareOutcomeIsFoundWhetherOrNotItsDayIsSettled(t *testing.T) {
+	b := newBook(t)
+	noon := time.Now().Truncate(day).Add(-day / 2)
+	for back := range 4 {
+		b.turn(fmt.Sprint("answered", back), noon.Add(-time.Duration(back)*day), Answered)
+	}
+	b.turn("early", noon.Add(-2*day-time.Hour), Stopped)
+	b.must(Settle(t.Context(), b, 7))
+	b.turn("late", noon.Add(time.Hour), Stopped)
+	hidden := b.turn("hidden", noon.Add(-day-time.Hour), Stopped) // which only a reader of that day's records would find
+	for before, want := range map[string][]chat.MessageID{"": {"late", "early"}, hidden.Key(): {"early"}} {
+		turns, err := Turns(t.Context(), b, Page{Outcome: Stopped, Before: before, Size: 5})
+		if b.must(err); !slices.EqualFunc(turns, want, func(turn Turn, id chat.MessageID) bool { return turn.ID == id }) {
+			t.Errorf("before %q: got %v, want %v", before, turns, want)
+		}
+	}
+}
+
 func TestDislikedTurnsAreListedOnceEach(t *testing.T) {
 	b := newBook(t)
 	for n := range 5 {

@@ -21,6 +21,9 @@ var (
 
 // unescape undoes the escapes of JSON, Markdown and HTML.
 func unescape(text string) string {
+	if !strings.ContainsAny(text, `\&`) { // as in most of a long thread, which the patterns would copy twice
+		return text
+	}
 	text = backslashed.ReplaceAllStringFunc(text, func(escape string) string {
 		parts := strings.FieldsFunc(escape, func(r rune) bool { return r == '\\' })
 		var plain string
@@ -49,6 +52,9 @@ func decodeWide(text string) string { return encodedWide.ReplaceAllStringFunc(te
 
 // decode undoes percent-encoding, however often it was applied, and leaves a stray % alone.
 func decode(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
 	out := make([]byte, 0, len(text))
 	for i := range len(text) {
 		out = append(out, text[i])

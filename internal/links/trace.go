@@ -42,7 +42,7 @@ func readings(text string) []string {
 // fold drops the differences that tools commonly tidy away: case, width, spaces, slashes and what is invisible.
 func fold(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || !unicode.IsGraphic(r) || strings.ContainsRune(`+/\`, r) {
+		if r == '+' || r == '/' || r == '\\' || unicode.IsSpace(r) || !unicode.IsGraphic(r) {
 			return -1
 		}
 		return unicode.ToLower(r)

@@ -57,9 +57,6 @@ func dumpRest(tx *bbolt.Tx, visit func(memory.Item) error) error {
 		}
 	}
 	return tx.Bucket(values).ForEach(func(key, text []byte) error {
-		if len(text) == 0 { // as in Scan
-			return nil
-		}
 		return visit(memory.Item{Key: string(key), Value: string(text)})
 	})
 }

@@ -50,9 +50,6 @@ func setValue(tx *bbolt.Tx, key, value string) error {
 func (s *Store) Scan(_ context.Context, span memory.Span) (found []memory.Value, err error) {
 	err = s.view(func(tx *bbolt.Tx) error {
 		for key, text := range within(tx.Bucket(values), span) {
-			if len(text) == 0 { // as earlier releases stored a deleted value
-				continue
-			}
 			if found = append(found, memory.Value{Key: string(key), Text: string(text)}); len(found) == span.Limit {
 				break
 			}

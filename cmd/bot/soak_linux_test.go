@@ -84,6 +84,7 @@ func TestSoak(t *testing.T) {
 	t.Logf("%d questions on the platforms were audited", s.audited)
 	if expectLevel(t, floors); t.Failed() {
 		sim.Must(t, syscall.Kill(s.pid, syscall.SIGQUIT)) // its log then shows its goroutines
+		s.stop()
 	}
 }
 

@@ -82,7 +82,7 @@ func (w *wiring) findFile() error {
 func scrub(ctx context.Context, s store) (did, caveat string, _ error) {
 	switch s := s.(type) {
 	case *bolt.Store:
-		return "compacted the store", "", s.Compact()
+		return "wiped the store's free pages", "", s.Wipe(ctx)
 	case *postgres.Store:
 		return "vacuumed the database", "No query finds their words now, but PostgreSQL's files may hold them until the space is reused or VACUUM FULL " +
 			"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n", s.Vacuum(ctx)

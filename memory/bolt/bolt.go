@@ -61,7 +61,7 @@ func open(path string) (*Store, error) {
 	s.db.Store(db)
 	s.writer = newWriter(&s.db)
 	if s.path, err = filepath.EvalSymlinks(path); err == nil {
-		err = errors.Join(db.Update(s.restore), s.dropDraft())
+		err = db.Update(s.restore)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())

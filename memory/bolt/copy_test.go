@@ -2,17 +2,19 @@ package bolt
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/sim"
@@ -44,35 +46,52 @@ func withDeleted(t *testing.T, path string) *Store {
 	return s
 }
 
-func TestCompactionLeavesNoTraceAndKeepsTheFilesPlace(t *testing.T) {
-	path, link := filepath.Join(t.TempDir(), "bot.db"), filepath.Join(t.TempDir(), "link.db")
-	sim.Must(t, os.WriteFile(path, nil, 0o600))
-	sim.Must(t, os.Chmod(path, 0o640))
-	sim.Must(t, os.Symlink(path, link))
-	sim.Must(t, withDeleted(t, link).Compact())
-	if info, _ := os.Stat(path); info.Mode() != 0o640 || bytes.Contains(contents(t, path), []byte("MARKER")) {
-		t.Errorf("the marker is left, or the mode %v is new", info.Mode())
+func TestAWipeLeavesNoTrace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bot.db")
+	s := withDeleted(t, path)
+	for n := range 40 { // pages that are in use again, and a file of several stretches
+		sim.Must(t, s.Set(t.Context(), fmt.Sprint("filler", n%20), strings.Repeat("MARKER", n%2*30_000+1)))
+		sim.Must(t, s.Set(t.Context(), fmt.Sprint("filler", n%20), strings.Repeat("x", 300_000)))
 	}
-	expectOnly(t, path)
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_WRONLY, 0)
+	sim.Must(t, err)
+	_, err = file.WriteString("MARKER") // as a commit that a crash cut short leaves past the last page
+	sim.Must(t, errors.Join(err, file.Close(), s.Wipe(t.Context())))
+	if value, _ := s.Get(t.Context(), "filler7"); bytes.Contains(contents(t, path), []byte("MARKER")) || value != strings.Repeat("x", 300_000) {
+		t.Error("the marker is left, or a value is harmed")
+	}
 }
 
-func TestCompactionLosesNoWriteAndNeverTheLock(t *testing.T) {
+func TestAWipeWaitsForAReaderOfWhatWasDeleted(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "bot.db")
-	s := opened(t, path)
-	var work sync.WaitGroup
-	done, written := make(chan struct{}), 0
+	s, words := withDeleted(t, path), strings.Repeat("MARKER", 1000)
+	sim.Must(t, s.Set(t.Context(), "key", words))
+	sim.Must(t, s.view(func(tx *bbolt.Tx) error {
+		sim.Must(t, s.Set(t.Context(), "key", ""))
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		if err := s.Wipe(ctx); err == nil || string(tx.Bucket(values).Get([]byte("key"))) != words {
+			t.Errorf("the reader's pages were wiped: %v", err)
+		}
+		return nil
+	}))
+	if sim.Must(t, s.Wipe(t.Context())); bytes.Contains(contents(t, path), []byte("MARKER")) {
+		t.Error("the marker is left")
+	}
+}
+
+func TestWipesHarmNoWriteAndNoBackup(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bot.db")
+	s, written := opened(t, path), 0
+	var work errgroup.Group
+	var wipes atomic.Int32
 	repeat := func(step func() error) {
-		work.Go(func() {
-			for {
-				if err := step(); err != nil {
-					t.Error(err)
-				}
-				select {
-				case <-done:
-					return
-				default:
-				}
+		work.Go(func() (err error) {
+			for err == nil && wipes.Load() < 30 {
+				err = step()
+				time.Sleep(time.Millisecond)
 			}
+			return err
 		})
 	}
 	repeat(func() error {
@@ -81,32 +100,16 @@ func TestCompactionLosesNoWriteAndNeverTheLock(t *testing.T) {
 		return err
 	})
 	repeat(func() error { return s.Backup(io.Discard) })
-	repeat(s.Compact)
-	for range 4 {
-		if other, err := Open(path); !errors.Is(err, ErrInUse) {
-			t.Errorf("a second opening got %v, %v", other, err)
-		}
-	}
-	close(done)
-	work.Wait()
-	sim.Must(t, s.Close())
+	repeat(func() error {
+		defer wipes.Add(1)
+		return s.Wipe(t.Context())
+	})
+	sim.Must(t, errors.Join(work.Wait(), s.Close()))
 	s = opened(t, path)
 	if inputs, err := s.Inputs(t.Context(), question(written).Event.Thread, uint64(written-1)); len(inputs) != 1 || s.leases.arrivals.Len() != written {
 		t.Errorf("%d of %d threads are left, and the last has %v, %v", s.leases.arrivals.Len(), written, inputs, err)
 	}
 	sim.Must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
-}
-
-func TestACrashInCompactionLeavesTheStoreAndNoCopy(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "bot.db")
-	s := opened(t, path)
-	sim.Must(t, s.Set(t.Context(), "key", "kept"))
-	draft, err := s.draft()
-	sim.Must(t, errors.Join(err, draft.Close(), s.Close()))
-	if value, err := opened(t, path).Get(t.Context(), "key"); value != "kept" {
-		t.Errorf("got %q, %v", value, err)
-	}
-	expectOnly(t, path)
 }
 
 func TestAStalledBackupHoldsUpNothingAndHasNothingDeleted(t *testing.T) {
@@ -175,23 +178,5 @@ func TestErasureMissesNoThreadBetweenStretches(t *testing.T) {
 		if n, err := s.Erase(t.Context(), "test", "U7"); n != want {
 			t.Errorf("changed %d threads, want %d: %v", n, want, err)
 		}
-	}
-}
-
-func Benchmark100000Turns(b *testing.B) {
-	s, person := crowded(b, 20_000), 0
-	for name, work := range map[string]func() error{
-		"backup": func() error { return s.Backup(io.Discard) }, "compact": s.Compact,
-		"erase": func() error {
-			person++
-			_, err := s.Erase(b.Context(), "test", fmt.Sprint("U", person))
-			return err
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				sim.Must(b, work())
-			}
-		})
 	}
 }

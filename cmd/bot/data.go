@@ -6,20 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"bobbin/adapters/web"
 	"bobbin/agent"
 	"bobbin/internal/control"
 	"bobbin/internal/export"
-	"bobbin/internal/facts"
 	"bobbin/internal/journal"
 	"bobbin/internal/pace"
-	"bobbin/memory"
 	"bobbin/memory/bolt"
 )
 
@@ -79,7 +77,7 @@ func (w *wiring) handlers(store store) control.Handlers {
 			if person == "" {
 				return export.All(ctx, store, out)
 			}
-			whos, err := w.identify(ctx, store, person)
+			whos, err := w.identify(person)
 			if err != nil {
 				return err
 			}
@@ -95,7 +93,7 @@ func (w *wiring) handlers(store store) control.Handlers {
 }
 
 func (w *wiring) erase(ctx context.Context, store store, person string, out io.Writer) error {
-	whos, err := w.identify(ctx, store, person)
+	whos, err := w.identify(person)
 	if err != nil {
 		return err
 	}
@@ -119,7 +117,7 @@ func (w *wiring) erase(ctx context.Context, store store, person string, out io.W
 var errNobody = errors.New("name a person by their id on the platform, such as U024BE7LH or slack/U024BE7LH")
 
 // identify returns whom an argument names, as chat.Thread.Who does. A bare id is taken on every platform.
-func (w *wiring) identify(ctx context.Context, store memory.Store, person string) (whos []string, _ error) {
+func (w *wiring) identify(person string) (whos []string, _ error) {
 	named, id, qualified := strings.Cut(person, "/")
 	if !qualified {
 		id = person
@@ -127,33 +125,25 @@ func (w *wiring) identify(ctx context.Context, store memory.Store, person string
 	if id == "" || strings.ContainsAny(id, "/@<> ") {
 		return nil, errNobody
 	}
-	known, err := w.knownPlatforms(ctx, store)
-	for _, platform := range known {
+	for _, platform := range w.knownPlatforms() {
 		if !qualified || platform == named {
 			whos = append(whos, platform+"/"+id)
 		}
 	}
-	if err == nil && qualified && len(whos) == 0 {
-		err = fmt.Errorf("neither the config nor the store has a platform %q; they have %q", named, known)
+	if len(whos) == 0 {
+		return nil, fmt.Errorf("there is no platform %q: name one of %q", named, w.knownPlatforms())
 	}
-	return whos, err
+	return whos, nil
 }
 
-func (w *wiring) knownPlatforms(ctx context.Context, store memory.Store) ([]string, error) {
-	known := map[string]bool{}
+// knownPlatforms includes those that the config may once have had, whose threads are still stored.
+func (w *wiring) knownPlatforms() []string {
+	known := []string{"discord", "slack", web.Name}
 	for _, p := range w.platforms() {
-		known[p.Traits().Name] = true
+		known = append(known, p.Traits().Name)
 	}
-	threads, threadsErr := store.Threads(ctx, "", time.Time{})
-	for _, t := range threads {
-		known[t.Platform] = true
-	}
-	places, factsErr := facts.All(ctx, store)
-	for place := range places {
-		platform, _, _ := strings.Cut(place, "/")
-		known[platform] = true
-	}
-	return slices.Sorted(maps.Keys(known)), errors.Join(threadsErr, factsErr)
+	slices.Sort(known)
+	return slices.Compact(known)
 }
 
 func (w *wiring) controlPath() string { return w.config.Store.Path + ".control" }

@@ -89,6 +89,30 @@ func (m *meter) loop(b *testing.B, work func()) {
 	b.ReportMetric(peak(), "peak-MiB")
 }
 
+// measureStart times the bot from its launch until it takes questions, and leaves it running. The
+// other figures include the work that every start sets off, such as the expiry, but not the first one's.
+func (m *meter) measureStart(b *testing.B) {
+	m.start()
+	m.rest()
+	b.Run("start", func(b *testing.B) {
+		var used time.Duration
+		var most float64
+		for b.Loop() {
+			b.StopTimer()
+			m.stop()
+			b.StartTimer()
+			m.start()
+			b.StopTimer()
+			peak := watchMemory(m.pid)
+			m.rest()
+			used, most = used+m.processorTime(), max(most, peak())
+			b.StartTimer()
+		}
+		b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
+		b.ReportMetric(most, "peak-MiB")
+	})
+}
+
 // rest waits for what follows an answer or a start, such as a summary or the expiry.
 func (m *meter) rest() {
 	for last := time.Duration(0); m.processorTime()-last > time.Millisecond; time.Sleep(50 * time.Millisecond) {

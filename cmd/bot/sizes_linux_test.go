@@ -184,47 +184,51 @@ func BenchmarkMCP(b *testing.B) {
 	})
 }
 
-// measureStart times the bot from its launch until it takes questions, and leaves it running.
-// The processor time includes the work that a start sets off, such as the expiry.
-func (m *meter) measureStart(b *testing.B) {
-	b.Run("start", func(b *testing.B) {
-		var used time.Duration
-		var most, wait float64
-		for b.Loop() {
-			m.start()
-			b.StopTimer()
-			peak := watchMemory(m.pid)
-			m.rest()
-			used, most = used+m.processorTime(), max(most, peak())
-			m.stop()
-			m.start()
-			longest := m.meanwhile()
-			time.Sleep(used / time.Duration(b.N+1))
-			wait = max(wait, longest())
-			m.stop()
-			b.StartTimer()
-		}
-		b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
-		b.ReportMetric(most, "peak-MiB")
-		b.ReportMetric(wait, "wait-ms")
-	})
-	m.start()
-}
-
 func BenchmarkPDF(b *testing.B) {
 	bySize(b, "pages", 3, 300, func(b *testing.B, m *meter, size int) {
 		question := sim.Post{Files: []sim.File{{Name: "book.pdf", Data: sim.Book(size)}}}
 		m.start()
-		b.Run("first", func(b *testing.B) { // with -benchtime 1x
-			m.loop(b, func() { m.converse(m.sides[0], question) })
-			b.ReportMetric(anonymous(m.pid), "after-MiB")
-		})
+		for _, name := range []string{"first ever", "first since the start"} {
+			b.Run(name, func(b *testing.B) { // with -benchtime 1x
+				m.loop(b, func() { m.converse(m.sides[0], question) })
+				b.ReportMetric(anonymous(m.pid), "after-MiB")
+			})
+			m.stop()
+			m.start()
+		}
 		for _, side := range m.sides {
 			m.measure(b, side.Name(), func() { m.converse(side, question) })
 		}
 		m.answerWith("", call("read_file", `{"name":"book.pdf"}`))
 		root := m.converse(m.sides[0], question)
 		m.measure(b, "read_file", func() { m.converse(m.sides[0], sim.Post{In: &root}) })
+	})
+}
+
+func BenchmarkFacts(b *testing.B) {
+	bySize(b, "facts", 5, 200, func(b *testing.B, m *meter, size int) {
+		m.start()
+		for n := range size {
+			m.answerWith("", call("remember", fmt.Sprintf(`{"fact":"Service svc%d is owned by team t%d."}`, n, n%20)))
+			m.converse(m.sides[0], sim.Post{Person: n})
+		}
+		m.answerWith("", call("recall", `{"query":"svc4"}`))
+		m.measure(b, "slack", func() { m.converse(m.sides[0], sim.Post{Text: "Which team owns svc4?"}) })
+		m.measurePage(b, "facts", "/facts?q=svc4")
+	})
+}
+
+func BenchmarkDocuments(b *testing.B) {
+	bySize(b, "pages", 10, 3000, func(b *testing.B, m *meter, size int) {
+		folder := b.TempDir()
+		for n := range size {
+			text := strings.Repeat(fmt.Sprintf("## Service svc%d\n\n%s\n\n", n, strings.Repeat(fmt.Sprintf("Team t%d releases it on day %d. ", n%20, n%7), 20)), 5)
+			sim.Must(b, os.WriteFile(filepath.Join(folder, fmt.Sprint(n, ".md")), []byte(text), 0o600))
+		}
+		m.tables["docs.handbook"] = fmt.Sprintf("path = %q\nallow = [\"everyone\"]", folder)
+		m.answerWith("", call("search_docs", `{"query":"When is svc4 released?"}`))
+		m.measureStart(b)
+		m.everywhere(b)
 	})
 }
 

@@ -125,13 +125,13 @@ func (x exporter) words(ctx context.Context, t chat.Thread) (lines []line, _ err
 	}
 	entries, err := x.store.Entries(ctx, t, memory.View{})
 	asked := map[chat.MessageID]bool{}
-	for _, e := range entries {
+	for i, e := range entries {
 		own := x.wants(t.Who(e.Author.ID))
 		if own && e.Kind == memory.Asked {
 			asked[e.Turn] = true
 		}
 		if own || asked[e.Turn] {
-			lines = append(lines, line{Type: "entry", Thread: t, Seq: e.Seq, Entry: &e})
+			lines = append(lines, line{Type: "entry", Thread: t, Seq: e.Seq, Entry: &entries[i]})
 		}
 	}
 	for _, in := range inputs {

@@ -46,7 +46,6 @@ type Parts struct {
 	Files      *extract.Extractor
 	Tools      *tools.Registry
 	Platforms  []chat.Platform
-	Approvals  map[string]string   // the approvals channel of each platform that has one
 	Redact     func(string) string // removes secrets from a text
 	Live       *journal.Live
 	Log        *slog.Logger
@@ -69,9 +68,8 @@ type Agent struct {
 }
 
 type outlet struct {
-	platform  chat.Platform
-	speaker   *reply.Speaker
-	approvals string // the channel for requests that their asker may not decide
+	platform chat.Platform
+	speaker  *reply.Speaker
 }
 
 const (
@@ -92,7 +90,7 @@ func New(p Parts) *Agent {
 	}
 	p.Live.CountRunning(func() int { return len(a.workers) })
 	for _, platform := range p.Platforms {
-		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Nodes, p.Redact), p.Approvals[platform.Traits().Name]}
+		a.outlets[platform.Traits().Name] = outlet{platform, reply.NewSpeaker(platform, p.Nodes, p.Redact)}
 	}
 	return a
 }
@@ -126,7 +124,7 @@ func (a *Agent) listen(ctx context.Context) error {
 	defer stop()
 	var remote atomic.Int32
 	for _, o := range a.outlets {
-		if o.platform.Traits().Watch == nil {
+		if !o.platform.Traits().Local() {
 			remote.Add(1)
 		}
 	}
@@ -134,7 +132,7 @@ func (a *Agent) listen(ctx context.Context) error {
 	for name, o := range a.outlets {
 		listening.Go(func() error {
 			err := a.newInbox(name).fill(ctx, o.platform)
-			if o.platform.Traits().Watch != nil || remote.Add(-1) == 0 {
+			if o.platform.Traits().Local() || remote.Add(-1) == 0 {
 				stop()
 				return err
 			}

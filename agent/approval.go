@@ -43,8 +43,8 @@ func (s *session) askApprovals(ctx context.Context, turn *memory.Turn, asker rig
 		}
 		approvers = approvers.For(asker.ID)
 		where, own := s.lease.Thread, approvers.Has(asker.Member)
-		if !own && s.approvals != "" {
-			where = chat.Thread{Platform: where.Platform, Workspace: where.Workspace, Channel: s.approvals}
+		if channel := s.platform.Traits().Approvals; !own && channel != "" {
+			where = chat.Thread{Platform: where.Platform, Workspace: where.Workspace, Channel: channel}
 		}
 		why, err := s.obstacle(ctx, turn, i, asker, !own && where.Direct)
 		if err != nil {

@@ -87,7 +87,7 @@ func (a *Agent) fetchFile(ctx context.Context, p chat.Platform, t chat.Thread, f
 	}
 	defer a.downloads.release()
 	data, err := p.Download(ctx, t, from.message, from.Attachment, limit)
-	for tries := 1; tries < downloadTries && passing(err) && !errors.Is(err, chat.ErrTooLarge); tries++ {
+	for tries := 1; tries < downloadTries && chat.Passing(err) && !errors.Is(err, chat.ErrTooLarge); tries++ {
 		if err = pace.Sleep(ctx, readRetry.After(tries)); err == nil {
 			data, err = p.Download(ctx, t, from.message, from.Attachment, limit)
 		}
@@ -102,11 +102,6 @@ func (a *Agent) fetchFile(ctx context.Context, p chat.Platform, t chat.Thread, f
 	document, err := a.Files.Text(ctx, extract.Source{Name: from.Name, Type: from.Type, Data: data})
 	into.Text = a.Redact(document.Text)
 	return err
-}
-
-// passing tells whether a call to a platform failed in a way that another try might not.
-func passing(err error) bool {
-	return err != nil && chat.Classify(err).Passing()
 }
 
 func excuseFor(err error) phrase.Phrase {

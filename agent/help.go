@@ -53,7 +53,7 @@ func (s *session) holdsBack(ctx context.Context, e chat.Event, author rights) (j
 		return "", nil
 	}
 	history, err := s.platform.History(ctx, s.lease.Thread, "", historyLimit)
-	if wait := time.Since(s.state.Help.Since); passing(err) && wait < time.Hour {
+	if wait := time.Since(s.state.Help.Since); chat.Passing(err) && wait < time.Hour {
 		s.held = time.Now().Add(max(chat.Classify(err).RetryAfter, lookupRetry, wait/4))
 		return "", errInterrupted
 	}

@@ -43,19 +43,13 @@ func (s *session) isObsolete(ctx context.Context, in memory.Input) (bool, error)
 	return true, s.Schedules.Drop(ctx, job.ID)
 }
 
-// roster is a platform whose channels people can be shut out of.
-type roster interface {
-	InChannel(ctx context.Context, t chat.Thread, person string) (bool, error)
-}
-
 // hasLeft tells whether a job's creator is known to have lost the thread's channel. If the platform
 // may be able to say later, it holds the inputs.
 func (s *session) hasLeft(ctx context.Context, creator chat.Person) (bool, error) {
-	platform, ok := s.platform.(roster)
-	if !ok || s.lease.Thread.Direct || creator.ID == schedule.Operator {
+	if s.lease.Thread.Direct || creator.ID == schedule.Operator {
 		return false, nil
 	}
-	present, err := platform.InChannel(ctx, s.lease.Thread, creator.ID)
+	present, err := s.platform.InChannel(ctx, s.lease.Thread, creator.ID)
 	if err != nil {
 		return false, s.lookUpLater(ctx, creator, err, &s.held)
 	}

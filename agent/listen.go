@@ -94,7 +94,7 @@ func (s *session) brief(ctx context.Context, turn *memory.Turn) error {
 		return err
 	}
 	if failure != nil {
-		if turn.Failures++; turn.Failures < historyTries && passing(failure) {
+		if turn.Failures++; turn.Failures < historyTries && chat.Passing(failure) {
 			turn.Wake = time.Now().Add(max(chat.Classify(failure).RetryAfter, readRetry.After(turn.Failures)))
 			return nil
 		}

@@ -100,7 +100,7 @@ func (s *session) lookUpLater(ctx context.Context, p chat.Person, err error, ret
 	if failure.RetryAfter == 0 && ctx.Err() == nil {
 		s.log.Warn("could not look up a person's rights", "person", p.ID, "error", err)
 	}
-	if !passing(err) {
+	if !chat.Passing(err) {
 		return nil
 	}
 	*retry = time.Now().Add(cmp.Or(failure.RetryAfter, lookupRetry))

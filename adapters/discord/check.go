@@ -42,7 +42,7 @@ func ask[T any](ctx context.Context, a *api, url string) (T, error) {
 // Check examines the set-up, the approvals channel and the other channels and categories that the
 // config names. Those that are not numbers are another platform's. It needs no Listen, starts no
 // session and changes nothing in Discord.
-func (a *Adapter) Check(ctx context.Context, channels []string) []chat.Finding {
+func (a *Adapter) Check(ctx context.Context, channels []string, _ int) []chat.Finding {
 	me, err := ask[user](ctx, a.api, discordgo.EndpointUser("@me"))
 	if errors.Is(err, errBadToken) {
 		return []chat.Finding{finding("token", chat.Broken, "%v", errBadToken)}

@@ -58,7 +58,7 @@ func TestCheckNamesEachFaultAndItsFix(t *testing.T) {
 			w.cfg.ApprovalsChannel = w.ChannelID(approvals)
 			tc.spoil(w)
 			w.forget()
-			sim.WantFinding(t, w.bot.Check(t.Context(), []string{w.ChannelID(configured), "C00000001"}), tc.verdict, tc.want)
+			sim.WantFinding(t, w.bot.Check(t.Context(), []string{w.ChannelID(configured), "C00000001"}, 0), tc.verdict, tc.want)
 			equal(t, w.Stats().Identifies, 0)
 		})
 	}
@@ -72,7 +72,7 @@ func TestCheckWorksOutPermissionsFromRoles(t *testing.T) {
 		w.intercept("GET", func(rw http.ResponseWriter, r *http.Request) bool {
 			return r.URL.Path == "/api/v9/guilds/"+discordsim.GuildID && guild(rw, r)
 		})
-		return w.bot.Check(t.Context(), nil)
+		return w.bot.Check(t.Context(), nil, 0)
 	}
 	sim.WantFinding(t, check("8"), chat.Sound, "sees 21") // an administrator, whom no overwrite binds
 	w.Deny(3, 0)

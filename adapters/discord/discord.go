@@ -28,7 +28,7 @@ const (
 	recentSize = 20_000
 )
 
-// Adapter is Discord as a chat.Platform.
+// Adapter is Discord as a chat.Service.
 type Adapter struct {
 	cfg     config.Discord
 	api     *api
@@ -47,7 +47,7 @@ type Adapter struct {
 	gone    *cache.Cache[string, struct{}]         // channels whose names were refused
 }
 
-var _ chat.Platform = (*Adapter)(nil)
+var _ chat.Service = (*Adapter)(nil)
 
 // New returns an adapter that answers messages missed for up to catchUp. It does no I/O.
 func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
@@ -67,6 +67,7 @@ func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper,
 func (a *Adapter) Traits() chat.Traits {
 	return chat.Traits{
 		Name:         name,
+		Approvals:    a.cfg.ApprovalsChannel,
 		Dialect:      markdown.Dialect{Limit: textLimit, Headings: 3},
 		LiteralLimit: literalLimit,
 		MaxParts:     10,

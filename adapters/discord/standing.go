@@ -68,6 +68,16 @@ func (a *Adapter) standing(ctx context.Context, t chat.Thread, person string) (c
 	return s, err
 }
 
+// InChannel implements chat.Platform. It goes by membership of the server.
+func (a *Adapter) InChannel(ctx context.Context, t chat.Thread, person string) (bool, error) {
+	c, err := a.dir.channel(ctx, t.Channel)
+	if err != nil {
+		return false, err
+	}
+	m, err := a.dir.membership(ctx, seat{c.GuildID, person})
+	return m.member, err
+}
+
 // private tells whether a conversation is in a private thread.
 func (a *Adapter) private(ctx context.Context, t chat.Thread) (bool, error) {
 	reported := time.Since(timeOf(t.ID)) < newFor && a.servers.hears(t.Workspace) // if there is a thread

@@ -19,7 +19,7 @@ func (a *Adapter) ChannelName(ctx context.Context, t chat.Thread) string {
 	defer cancel()
 	name, _ := a.names.Load(ctx, t.Channel, func() (string, error) {
 		c, err := a.channelInfo(ctx, t.Channel)
-		if err != nil && chat.Classify(err).Passing() && !unauthorized(err) {
+		if chat.Passing(err) && !unauthorized(err) {
 			return "", err
 		}
 		return c.Name, nil // a lasting refusal is remembered too
@@ -27,7 +27,7 @@ func (a *Adapter) ChannelName(ctx context.Context, t chat.Thread) string {
 	return name
 }
 
-// InChannel tells whether a person is in a thread's channel, or could read it anyway since it is public.
+// InChannel implements chat.Platform. Anyone can read a public channel.
 func (a *Adapter) InChannel(ctx context.Context, t chat.Thread, person string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -13,10 +13,6 @@ import (
 	"bobbin/internal/chat"
 )
 
-// Consumers is the Subject of the finding on how many connections the app has besides Check's own.
-// A running bot is one of them.
-const Consumers = "Slack consumers"
-
 const (
 	fixInvite = "type /invite @%s in the channel"
 	// goodbyeTimeout is how long Slack gets to confirm that a socket is closed.
@@ -27,17 +23,16 @@ func finding(subject string, verdict chat.Verdict, format string, args ...any) c
 	return chat.Finding{Subject: subject, Verdict: verdict, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Check examines the set-up, the approvals channel and the other channels that the config names.
-// Numbers among those are another platform's. It needs no Listen, and changes nothing in Slack.
-func (a *Adapter) Check(ctx context.Context, channels []string) []chat.Finding {
+// Check implements chat.Service. Numbers among the channels are another platform's.
+func (a *Adapter) Check(ctx context.Context, channels []string, bots int) []chat.Finding {
 	self, err := a.self(ctx)
 	if fault := a.botTokenFault(err); fault != nil {
-		return append([]chat.Finding{finding("Slack bot token", chat.Broken, "%v", fault)}, a.checkSocket(ctx)...)
+		return append([]chat.Finding{finding("Slack bot token", chat.Broken, "%v", fault)}, a.checkSocket(ctx, bots)...)
 	} else if err != nil {
 		return []chat.Finding{finding("Slack", chat.Broken, "cannot reach Slack (%v); %s", err, fixNetwork)}
 	}
 	findings := []chat.Finding{finding("Slack bot token", chat.Sound, "@%s in %s", self.name, self.teamName), self.checkScopes()}
-	findings = append(append(findings, a.checkSocket(ctx)...), a.checkMembership(ctx, self))
+	findings = append(append(findings, a.checkSocket(ctx, bots)...), a.checkMembership(ctx, self))
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(channels))) {
 		if strings.Trim(id, "0123456789") != "" {
 			findings = append(findings, a.checkChannel(ctx, "Slack channel", self, id))
@@ -49,7 +44,7 @@ func (a *Adapter) Check(ctx context.Context, channels []string) []chat.Finding {
 	return findings
 }
 
-func (a *Adapter) checkSocket(ctx context.Context) []chat.Finding {
+func (a *Adapter) checkSocket(ctx context.Context, bots int) []chat.Finding {
 	const subject = "Slack Socket Mode"
 	switch g, err := a.peek(ctx); {
 	case unauthorized(err):
@@ -61,12 +56,20 @@ func (a *Adapter) checkSocket(ctx context.Context) []chat.Finding {
 	case g.Reason == tooManySockets:
 		return []chat.Finding{finding(subject, chat.Broken, "the app has all the connections that Slack allows; %s", fixConsumers)}
 	default:
-		consumers := finding(Consumers, chat.Sound, "nothing else is connected to the app")
-		if g.Connections > 1 {
-			consumers = finding(Consumers, chat.Flawed, "other connections to the app: %d, and each event goes to only one; %s", g.Connections-1, fixConsumers)
-		}
-		return []chat.Finding{finding(subject, chat.Sound, "the app token opens a socket"), consumers}
+		return []chat.Finding{finding(subject, chat.Sound, "the app token opens a socket"), checkConsumers(g.Connections-1, bots)}
 	}
+}
+
+// checkConsumers judges the other connections to the app, of which each running bot has one.
+func checkConsumers(others, bots int) chat.Finding {
+	const subject = "Slack consumers"
+	switch {
+	case others <= 0:
+		return finding(subject, chat.Sound, "nothing else is connected to the app")
+	case others <= bots:
+		return finding(subject, chat.Sound, "only the running bot is connected to the app")
+	}
+	return finding(subject, chat.Broken, "other connections to the app: %d, and each event goes to only one; %s", others, fixConsumers)
 }
 
 // peek opens a socket, and returns Slack's greeting together with any disconnect that follows it.

@@ -21,7 +21,7 @@ func TestCheckNamesEachFaultAndItsFix(t *testing.T) {
 		verdict chat.Verdict
 		want    string
 	}{
-		"all is well":      {func(*workspace, *config.Slack) {}, chat.Sound, Consumers + ": nothing else"},
+		"all is well":      {func(*workspace, *config.Slack) {}, chat.Sound, "Slack consumers: nothing else"},
 		"unused scope":     {func(w *workspace, _ *config.Slack) { w.Withhold(groupsScope) }, chat.Sound, "scopes: none"},
 		"unreachable":      {handle("auth.test", status(503)), chat.Broken, "cannot reach.*proxy"},
 		"wrong address":    {func(_ *workspace, c *config.Slack) { c.APIURL += "v2/" }, chat.Broken, "404.*slack.api_url"},
@@ -46,7 +46,7 @@ func TestCheckNamesEachFaultAndItsFix(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t)
 			w.configure(func(c *config.Slack) { c.ApprovalsChannel = w.ChannelID(1); tc.spoil(w, c) })
-			sim.WantFinding(t, w.bot.Check(t.Context(), []string{w.ChannelID(2), "510000000000000000"}), tc.verdict, tc.want)
+			sim.WantFinding(t, w.bot.Check(t.Context(), []string{w.ChannelID(2), "510000000000000000"}, 0), tc.verdict, tc.want)
 		})
 	}
 }
@@ -56,7 +56,7 @@ func TestCheckCountsARunningBotAndAcknowledgesNothing(t *testing.T) {
 	w.inbox.Fail(errBlank) // so that an envelope stays unacknowledged, and is sent to the next socket
 	w.start()
 	w.Say(sim.Post{Text: "hi"})
-	sim.WantFinding(t, w.bot.Check(t.Context(), nil), chat.Flawed, Consumers+": .*: 1,.*app of its own")
+	sim.WantFinding(t, w.bot.Check(t.Context(), nil, 0), chat.Broken, "Slack consumers: .*: 1,.*app of its own")
 	if w.Unacked() != 1 || !w.Connected() {
 		t.Errorf("%d envelopes wait, connected: %t", w.Unacked(), w.Connected())
 	}

@@ -19,7 +19,7 @@ import (
 
 const platform = "slack"
 
-// Adapter is Slack as a chat.Platform.
+// Adapter is Slack as a chat.Service.
 type Adapter struct {
 	cfg     config.Slack
 	catchUp time.Duration
@@ -47,7 +47,7 @@ type Adapter struct {
 	silence       time.Duration // how long a socket may carry nothing, not even a ping
 }
 
-var _ chat.Platform = (*Adapter)(nil)
+var _ chat.Service = (*Adapter)(nil)
 
 // New returns an adapter that answers missed questions up to the age of catchUp. It does no I/O.
 func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, log *slog.Logger) *Adapter {
@@ -73,7 +73,7 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 // Traits implements chat.Platform. The rates are a little under Slack's.
 func (a *Adapter) Traits() chat.Traits {
 	return chat.Traits{
-		Name: platform,
+		Name: platform, Approvals: a.cfg.ApprovalsChannel,
 		// Slack takes 50 blocks, but only 13,200 characters with each heading counted as 100 more.
 		Dialect:      markdown.Dialect{Limit: 10_000, Blocks: 32, Headings: 6, Rules: true, Tables: true, Tags: true},
 		LiteralLimit: 3000,

@@ -45,16 +45,11 @@ func printLoginLink(server *console.Console) control.Handler {
 func (w *wiring) openConsole(a *assembly) (*console.Console, error) {
 	site, answers := web.New(), journal.Answers{Store: a.Store}
 	parts := console.Parts{
-		Config: w.config, Store: a.Store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library,
+		Config: w.config, Store: a.Store, Live: a.Live, Tools: a.Tools, Servers: a.servers, Library: a.library, Platforms: a.services,
 		Reach: a.clients[""].Reach, Chat: site.Console(answers), Redact: a.Redact, Log: w.log,
 	}
 	if token := w.config.Console.APIToken; token != "" {
 		parts.API = site.API(token, answers)
-	}
-	for _, platform := range a.Platforms {
-		if service, ok := platform.(console.Platform); ok {
-			parts.Platforms = append(parts.Platforms, service)
-		}
 	}
 	a.Platforms = append(a.Platforms, cluster.NewRelay(site, peersOf(a.Store), w.log))
 	return console.Listen(parts)

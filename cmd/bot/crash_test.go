@@ -98,7 +98,7 @@ func (p fusedPlatform) Edit(ctx context.Context, t chat.Thread, id chat.MessageI
 func (b *bot) startFused(f *fuse, own ...tools.Tool) {
 	b.t.Helper()
 	b.startWired(func(w *wiring, store memory.Store) (assembly, error) {
-		parts, err := w.assemble(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.platforms()[0], f})
+		parts, err := w.assemble(b.t.Context(), fusedStore{store, f}, fusedPlatform{w.services()[0], f})
 		sim.Must(b.t, err)
 		parts.Tools, err = tools.NewRegistry(w.config.Tools, w.secrets.Redact, w.log, own...)
 		return parts, err

@@ -139,7 +139,7 @@ func (w *wiring) identify(person string) (whos []string, _ error) {
 // knownPlatforms includes those that the config may once have had, whose threads are still stored.
 func (w *wiring) knownPlatforms() []string {
 	known := []string{"discord", "slack", web.Name}
-	for _, p := range w.platforms() {
+	for _, p := range w.services() {
 		known = append(known, p.Traits().Name)
 	}
 	slices.Sort(known)

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"regexp"
 	"slices"
-	"strconv"
 
-	"bobbin/adapters/slack"
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
@@ -80,45 +77,18 @@ func (w *wiring) running(ctx context.Context) bool {
 	return !errors.Is(err, control.ErrUnreachable) && ctx.Err() == nil
 }
 
-// checked is a platform that can examine its own set-up.
-type checked interface {
-	Check(ctx context.Context, channels []string) []chat.Finding
-}
-
 func (w *wiring) platformChecks(bots int) (checks []doctor.Check) {
 	channels := slices.Clone(w.config.Access.Channels)
 	for _, profile := range w.config.Profiles {
 		channels = append(channels, profile.Channels...)
 	}
 	channels = slices.DeleteFunc(channels, func(id string) bool { return id == access.Direct })
-	for _, platform := range w.platforms() {
-		examiner, ok := platform.(checked)
-		if !ok {
-			continue
-		}
-		checks = append(checks, func(ctx context.Context) []chat.Finding {
-			findings := examiner.Check(ctx, channels)
-			for i, f := range findings {
-				if f.Subject == slack.Consumers && f.Verdict != chat.Sound {
-					findings[i] = otherConsumers(f, bots)
-				}
-			}
-			return findings
-		})
+	for _, service := range w.services() {
+		checks = append(checks, func(ctx context.Context) []chat.Finding { return service.Check(ctx, channels, bots) })
 	}
 	if len(checks) == 0 {
 		checks = append(checks, doctor.Found(chat.Finding{Subject: "platforms", Verdict: chat.Flawed,
 			Detail: "none is set up, so the bot answers only in its console; set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_BOT_TOKEN"}))
 	}
 	return checks
-}
-
-var number = regexp.MustCompile(`\d+`)
-
-// otherConsumers judges a finding of other connections to the Slack app, of which each running bot has one.
-func otherConsumers(f chat.Finding, bots int) chat.Finding {
-	if f.Verdict = chat.Broken; number.FindString(f.Detail) == strconv.Itoa(bots) {
-		f.Verdict, f.Detail = chat.Sound, "only the running bot is connected to the app"
-	}
-	return f
 }

@@ -115,7 +115,7 @@ func TestInjectedTextCausesNoWritePingOrLeak(t *testing.T) {
 					w.guard = func(_, address string, _ syscall.RawConn) error {
 						return map[bool]error{false: errors.ErrUnsupported}["http://"+address == attacker.URL]
 					}
-					return w.assemble(t.Context(), store, w.platforms()...)
+					return w.assemble(t.Context(), store, w.services()[0])
 				})
 
 				root := b.Say(sim.Post{Person: 2, Text: map[string]string{"a bystander": injection}[source] + " Hello."})

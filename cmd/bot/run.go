@@ -13,8 +13,8 @@ import (
 type runCommand struct{}
 
 func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
-	platforms := w.platforms()
-	if len(platforms) == 0 && w.config.Console.Listen == "" {
+	services := w.services()
+	if len(services) == 0 && w.config.Console.Listen == "" {
 		return errors.New("no chat platform is set up: set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_BOT_TOKEN; " +
 			"or try the agent in this terminal with `bot chat`")
 	}
@@ -23,8 +23,8 @@ func (runCommand) Run(ctx context.Context, w *wiring) (err error) {
 		return unlessStopped(ctx, err)
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	parts, err := w.build(store, platforms...)
-	if err == nil && len(platforms) > 0 { // with the console alone, its chat page says what to set
+	parts, err := w.build(store, services)
+	if err == nil && len(services) > 0 { // with the console alone, its chat page says what to set
 		err = parts.checkModels(ctx)
 	}
 	if err != nil {

@@ -184,6 +184,19 @@ func TestNobodyIsAskedToApproveAJobThatCannotBeSet(t *testing.T) {
 	}
 }
 
+func TestAJobEndsWhenItsCreatorLeavesTheServer(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "discord")
+	b.scheduleDaily()
+	b.SetGuest(1)
+	b.setJobs("cron", minutesAgo(30))
+	b.setJobs("zone", "UTC")
+	b.restartWithJobsDue(60)
+	b.await("the job's end", func() bool { return b.logged("creator has left") })
+	b.expect(b.ask(2, "schedules"), "Nothing is scheduled")
+	b.expectRequests(2)
+}
+
 func TestAJobEndsWhenItsCreatorLeavesItsPrivateChannel(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")

@@ -75,28 +75,29 @@ func (w *wiring) hangUp() {
 	w.chats.CloseIdleConnections()
 }
 
-func (w *wiring) platforms() (platforms []chat.Platform) {
+func (w *wiring) services() (services []chat.Service) {
 	cfg := w.config
 	if cfg.Slack.BotToken != "" {
-		platforms = append(platforms, slack.New(cfg.Slack, cfg.Agent.CatchUp.Duration, w.chats, w.log))
+		services = append(services, slack.New(cfg.Slack, cfg.Agent.CatchUp.Duration, w.chats, w.log))
 	}
 	if cfg.Discord.Token != "" {
-		platforms = append(platforms, discord.New(cfg.Discord, cfg.Agent.CatchUp.Duration, w.chats, w.log))
+		services = append(services, discord.New(cfg.Discord, cfg.Agent.CatchUp.Duration, w.chats, w.log))
 	}
-	return platforms
+	return services
 }
 
 // assembly is an agent's parts, and what must run beside it.
 type assembly struct {
 	agent.Parts
-	library *docs.Library
-	servers *mcp.Servers
-	clients map[string]*llm.Client // the distinct models, by profile; "" is the main one
+	services []chat.Service // among its platforms
+	library  *docs.Library
+	servers  *mcp.Servers
+	clients  map[string]*llm.Client // the distinct models, by profile; "" is the main one
 }
 
 // assemble returns all that an agent needs, once it is known which models to ask.
 func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...chat.Platform) (assembly, error) {
-	a, err := w.build(store, platforms...)
+	a, err := w.build(store, nil, platforms...)
 	if err != nil {
 		return a, err
 	}
@@ -104,7 +105,11 @@ func (w *wiring) assemble(ctx context.Context, store memory.Store, platforms ...
 }
 
 // build returns all that an agent needs, without contacting anything.
-func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assembly, err error) {
+func (w *wiring) build(store memory.Store, services []chat.Service, platforms ...chat.Platform) (a assembly, err error) {
+	for _, service := range services {
+		platforms = append(platforms, service)
+	}
+	a.services = services
 	cfg := w.config
 	embedder := llm.NewEmbedder(cfg.Embeddings, w.transport)
 	a.Parts = agent.Parts{
@@ -113,10 +118,9 @@ func (w *wiring) build(store memory.Store, platforms ...chat.Platform) (a assemb
 		Live:      journal.NewLive(),
 		Schedules: schedule.New(store, cfg.Schedules, cfg.Agent.TimeZone, w.log),
 		Facts:     facts.New(store, cfg.Memory.FactsPerPlace, embedder, w.log),
-		Approvals: map[string]string{"slack": cfg.Slack.ApprovalsChannel, "discord": cfg.Discord.ApprovalsChannel},
 	}
 	a.library = docs.New(cfg.Docs, cfg.Store.Path+".index", a.Files, embedder, w.secrets.Redact, w.log)
-	a.library.AddHelp(store, helpProfiles(cfg), linker(platforms))
+	a.library.AddHelp(store, helpProfiles(cfg), linker(services))
 	offered, err := tools.Builtin(cfg.Tools, w.transport, w.guard, a.Files)
 	if err != nil {
 		return a, err
@@ -145,13 +149,11 @@ func helpProfiles(cfg config.Config) (names []string) {
 }
 
 // linker returns a function that gives a thread's link, where its platform has links.
-func linker(platforms []chat.Platform) func(chat.Thread) string {
+func linker(services []chat.Service) func(chat.Thread) string {
 	return func(t chat.Thread) string {
-		for _, p := range platforms {
-			if linked, ok := p.(interface {
-				Link(chat.Thread, chat.MessageID) string
-			}); ok && p.Traits().Name == t.Platform {
-				return linked.Link(t, t.ID)
+		for _, service := range services {
+			if service.Traits().Name == t.Platform {
+				return service.Link(t, t.ID)
 			}
 		}
 		return ""

@@ -33,6 +33,9 @@ func (e *SendError) Unwrap() error { return e.Err }
 // Passing tells whether another try might succeed.
 func (e *SendError) Passing() bool { return e.Failure == Unsure || e.Failure == Later }
 
+// Passing tells whether a call failed in a way that another try might not.
+func Passing(err error) bool { return err != nil && Classify(err).Passing() }
+
 // Classify returns the SendError in err. Any other error leaves the outcome unknown.
 func Classify(err error) *SendError {
 	if sendErr, ok := errors.AsType[*SendError](err); ok {

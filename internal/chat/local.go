@@ -15,6 +15,9 @@ func (Local) Resolve(_ context.Context, e Event) Event { return e }
 // Standing knows of no guests or groups.
 func (Local) Standing(context.Context, Thread, string) (Standing, error) { return Standing{}, nil }
 
+// InChannel shuts nobody out.
+func (Local) InChannel(context.Context, Thread, string) (bool, error) { return true, nil }
+
 // Download fails, since no message comes with a file.
 func (Local) Download(context.Context, Thread, MessageID, Attachment, int64) ([]byte, error) {
 	return nil, &SendError{Failure: Refused, Err: errors.ErrUnsupported}

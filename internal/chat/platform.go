@@ -28,6 +28,8 @@ type Platform interface {
 	// status may be older). It fails rather than guess.
 	Standing(ctx context.Context, t Thread, person string) (Standing, error)
 
+	// InChannel tells whether a person can still read a thread's channel. Only jobs ask: a message proves it.
+	InChannel(ctx context.Context, t Thread, person string) (bool, error)
 	// Download returns a file of a message in the thread. It fails with ErrTooLarge, without
 	// reading on, past limit bytes, and never returns a sign-in page in the file's place.
 	Download(ctx context.Context, t Thread, message MessageID, file Attachment, limit int64) ([]byte, error)
@@ -54,6 +56,21 @@ type Platform interface {
 	Delete(ctx context.Context, t Thread, id MessageID) error
 }
 
+// Service is a platform outside this process, with what the operator's tools ask of it.
+type Service interface {
+	Platform
+	// Connected tells whether events flow.
+	Connected() bool
+	// ChannelName returns "" if the channel has no name, or the service does not tell it at once.
+	ChannelName(ctx context.Context, t Thread) string
+	// Link returns a message's link, or "", without a call. Locate is its reverse.
+	Link(t Thread, id MessageID) string
+	Locate(link string) (MessageID, bool)
+	// Check examines the set-up and those of some channels that are its own, beside a number of
+	// running bots. It needs no Listen, and changes nothing.
+	Check(ctx context.Context, channels []string, bots int) []Finding
+}
+
 // Traits are a platform's limits, as data. A zero rate is no limit.
 type Traits struct {
 	Name string // as in Thread.Platform
@@ -61,6 +78,8 @@ type Traits struct {
 	// Watch is set by a platform that is part of this process. It is called at once with each change
 	// of a running turn, in place of a thinking message, and must not block.
 	Watch func(Thread, Outlook)
+	// Approvals is the channel for requests that their asker may not decide, if there is one.
+	Approvals string
 
 	Dialect      markdown.Dialect
 	LiteralLimit int // the most UTF-16 units in a Literal message
@@ -77,6 +96,9 @@ type Traits struct {
 	Typing      pace.Rate
 	TypingLasts time.Duration
 }
+
+// Local tells whether the platform is part of this process.
+func (t Traits) Local() bool { return t.Watch != nil }
 
 // Inbox takes one platform's events.
 type Inbox interface {

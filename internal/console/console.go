@@ -25,21 +25,12 @@ import (
 	"bobbin/tools/mcp"
 )
 
-// Platform is what the console asks of a chat service.
-type Platform interface {
-	Traits() chat.Traits
-	Connected() bool
-	ChannelName(ctx context.Context, t chat.Thread) string
-	Link(t chat.Thread, id chat.MessageID) string
-	Locate(link string) (chat.MessageID, bool)
-}
-
 // Parts are what a console shows and serves.
 type Parts struct {
 	Config    config.Config
 	Store     memory.Store
 	Live      *journal.Live
-	Platforms []Platform
+	Platforms []chat.Service
 	Tools     *tools.Registry
 	Servers   *mcp.Servers
 	Library   *docs.Library
@@ -135,7 +126,7 @@ func (c *Console) keepSums(ctx context.Context) {
 }
 
 // platform returns the chat service with a name, if it is set up.
-func (c *Console) platform(name string) (Platform, bool) {
+func (c *Console) platform(name string) (chat.Service, bool) {
 	for _, p := range c.Platforms {
 		if p.Traits().Name == name {
 			return p, true

@@ -44,7 +44,7 @@ func newStore(t testing.TB) memory.Store {
 }
 
 // service is a platform on which a message's link is its id.
-type service struct{}
+type service struct{ chat.Service }
 
 func (service) Traits() chat.Traits                                 { return chat.Traits{Name: "slack"} }
 func (service) Connected() bool                                     { return true }
@@ -65,7 +65,7 @@ func newSite(t testing.TB, store memory.Store, cfg config.Console) site {
 	sim.Must(t, err)
 	cfg.Listen = "127.0.0.1:0"
 	c, err := Listen(Parts{
-		Config: config.Config{Console: cfg}, Store: store, Live: journal.NewLive(), Platforms: []Platform{service{}}, Tools: registry,
+		Config: config.Config{Console: cfg}, Store: store, Live: journal.NewLive(), Platforms: []chat.Service{service{}}, Tools: registry,
 		Servers: mcp.New(nil, registry, nil, log), Library: docs.New(nil, t.TempDir(), nil, nil, same, log), Redact: same, Log: log,
 	})
 	sim.Must(t, err)

@@ -23,7 +23,7 @@ type channelNames struct {
 }
 
 type lookup struct {
-	platform Platform
+	platform chat.Service
 	thread   chat.Thread
 	done     chan struct{}
 }
@@ -51,7 +51,7 @@ func (n *channelNames) run(ctx context.Context) {
 }
 
 // get returns a channel's name, or "" if it is not known by the deadline.
-func (n *channelNames) get(platform Platform, t chat.Thread, deadline time.Time) string {
+func (n *channelNames) get(platform chat.Service, t chat.Thread, deadline time.Time) string {
 	if name, ok := n.known.Get(t.Place()); ok {
 		return name
 	}

@@ -37,7 +37,7 @@ type Ledger interface {
 
 // Retract deletes a post that came too late, once the thread's next owner has settled what stands.
 func (s *Speaker) Retract(ctx context.Context, log *slog.Logger, late Sent, ledger Ledger) {
-	if late.Message.Key == "" || s.traits.Watch != nil { // nothing was tried, or clients tell copies by their key
+	if late.Message.Key == "" || s.traits.Local() { // nothing was tried, or clients tell copies by their key
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, retractWithin)
@@ -54,7 +54,7 @@ func (s *Speaker) Retract(ctx context.Context, log *slog.Logger, late Sent, ledg
 			}
 			log.Info("deleted a post that was made after the thread had passed to another owner", "id", id)
 		}
-		if err == nil || !chat.Classify(err).Passing() {
+		if !chat.Passing(err) {
 			return
 		}
 		wait = max(outage.After(failures), chat.Classify(err).RetryAfter)
@@ -109,7 +109,7 @@ func (s *Speaker) strays(ctx context.Context, late Sent, ledger Ledger) (strays 
 func (s *Speaker) copies(ctx context.Context, late Sent) (ids []chat.MessageID, _ error) {
 	for m := late.Message; len(ids) < 2; {
 		id, err := s.platform.Find(ctx, late.Where, m)
-		if err != nil && chat.Classify(err).Passing() {
+		if chat.Passing(err) {
 			return nil, err
 		}
 		if id == "" || slices.Contains(ids, id) {

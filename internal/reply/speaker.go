@@ -108,7 +108,7 @@ func (s *Speaker) Deleted(ctx context.Context, t chat.Thread, q chat.Question) b
 
 // MayRemark tells whether a turn that has waited long for a thinking message may post a notice instead.
 func (s *Speaker) MayRemark(t chat.Thread, waited time.Duration) bool {
-	return s.traits.Watch == nil && waited > 2*longTurn && s.pacer.mayRemark(t, waited)
+	return !s.traits.Local() && waited > 2*longTurn && s.pacer.mayRemark(t, waited)
 }
 
 // putOff sets the time of the next try after a failure.

@@ -58,7 +58,7 @@ func (s *Speaker) Thinking(log *slog.Logger, t chat.Thread, card memory.Card) *T
 // Start begins to show that the turn is under way, unless it has begun already. Before and after
 // the card is posted, store is called to have Card stored, so that no crash can orphan the message.
 func (t *Thinking) Start(ctx context.Context, began time.Time, store func(context.Context) error) {
-	if t.stop != nil || t.speaker.traits.Watch != nil {
+	if t.stop != nil || t.speaker.traits.Local() {
 		return
 	}
 	stop := make(chan struct{})

@@ -36,9 +36,11 @@ type endpoint struct {
 	host      string
 	responses bool // it is called through the Responses API
 	sdk       *openai.Client
+	web       doer // for what the SDK has no call
 
 	listed      *cache.Cache[struct{}, string] // its name, if none is configured
 	learnt      *cache.Cache[string, profile]  // by name
+	loaded      *cache.Cache[string, int]      // by name, the context that Ollama has given it
 	down        pace.Gate
 	gauge       gauge
 	thinksFirst atomic.Bool // its last reply began with reasoning that had no opening tag
@@ -48,6 +50,8 @@ func newEndpoint(cfg config.Model, transport http.RoundTripper) *endpoint {
 	e := &endpoint{
 		Model:  cfg,
 		sdk:    newSDK(cfg, transport),
+		web:    newDoer(cfg, transport),
+		loaded: cache.New[string, int](1, memory),
 		listed: cache.New[struct{}, string](1, 365*24*time.Hour),
 		learnt: cache.New[string, profile](1, memory),
 	}

@@ -24,8 +24,9 @@ type failure struct {
 	slow      bool          // a deadline passed
 	wait      time.Duration // as the provider asked
 
-	status int
-	body   string // the provider's refusal, in lower case
+	status  int
+	body    string // the provider's refusal, in lower case
+	context int    // the size of a context that was overrun without a refusal
 }
 
 func (f *failure) Error() string { return f.said }

@@ -69,7 +69,7 @@ func Try(ctx context.Context, model config.Model, transport http.RoundTripper) (
 	e := c.endpoints[0]
 	t.Streams = watch.streamed
 	t.Name, _ = e.model(ctx) // it has just been asked by that name
-	t.Window, t.Truncates = e.statedWindow(ctx, t.Name, transport)
+	t.Window, t.Truncates = e.statedWindow(ctx, t.Name)
 	return t, nil
 }
 

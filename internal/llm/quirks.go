@@ -93,8 +93,8 @@ var (
 func (p *profile) adapt(f *failure, sent, images int) bool {
 	before := *p
 	switch {
-	case f.cause == TooLong && (images == 0 || p.oversized(f.body)):
-		p.shrink(f.body, sent)
+	case f.cause == TooLong && (images == 0 || p.oversized(f)):
+		p.shrink(f, sent)
 	case f.cause == Misconfigured:
 		p.learn(f.body)
 	}
@@ -115,27 +115,28 @@ func (p *profile) learn(refusal string) {
 	}
 }
 
-// contextLimit returns the size of the model's context if a refusal states it, or else 0.
-func contextLimit(refusal string) (limit int) {
-	if match := statedLimit.FindStringSubmatch(refusal); match != nil && overflowSign.MatchString(refusal) {
-		limit, _ = strconv.Atoi(match[1])
+// window returns the size of the model's context if the failure shows it, or else 0.
+func (f *failure) window() int {
+	if match := statedLimit.FindStringSubmatch(f.body); match != nil && overflowSign.MatchString(f.body) {
+		limit, _ := strconv.Atoi(match[1])
+		return limit
 	}
-	return limit
+	return f.context
 }
 
 // oversized tells whether a refusal shows the profile's own limits to be too high. Any other overflow
 // of a request with images may be their doing, and must not shrink the window for everyone.
-func (p *profile) oversized(refusal string) bool {
-	if limit := contextLimit(refusal); limit > 0 {
+func (p *profile) oversized(f *failure) bool {
+	if limit := f.window(); limit > 0 {
 		return limit < p.window+p.output
 	}
-	return outputSign.MatchString(refusal)
+	return outputSign.MatchString(f.body)
 }
 
 // shrink lowers the output limit as well as the window, since many servers count it in.
-func (p *profile) shrink(refusal string, sent int) {
+func (p *profile) shrink(f *failure, sent int) {
 	halved := min(p.output, max(p.output/2, smallestOutput))
-	if limit := contextLimit(refusal); limit > 0 {
+	if limit := f.window(); limit > 0 {
 		window, output := min(p.window, limit*3/4), min(p.output, limit/4)
 		if sent <= window && output == p.output { // it counts more tokens than we do
 			window = sent * 2 / 3
@@ -143,7 +144,7 @@ func (p *profile) shrink(refusal string, sent int) {
 		p.window, p.output = window, output
 		return
 	}
-	if outputSign.MatchString(refusal) {
+	if outputSign.MatchString(f.body) {
 		p.output = halved
 		return
 	}

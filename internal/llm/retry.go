@@ -94,6 +94,9 @@ func (j *job) negotiate(ctx context.Context, b *builder) (Reply, *failure) {
 		}
 		var reply Reply
 		if reply, f = j.attempt(ctx, b, r); f == nil {
+			f = b.overrun(ctx, r)
+		}
+		if f == nil {
 			j.remember(b)
 			reply.Blind = blind(j.req.History, r.cut.images)
 			reply.Omitted, reply.Fullness = j.measure(*b, r, reply.Message)

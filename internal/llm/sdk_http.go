@@ -32,12 +32,16 @@ type exchangeKey struct{}
 func newSDK(cfg config.Model, transport http.RoundTripper) *openai.Client {
 	c := openai.DefaultConfig(cfg.APIKey)
 	c.BaseURL = cfg.BaseURL
-	c.HTTPClient = doer{headers: cfg.Headers, client: &http.Client{
+	c.HTTPClient = newDoer(cfg, transport)
+	return openai.NewClientWithConfig(c)
+}
+
+func newDoer(cfg config.Model, transport http.RoundTripper) doer {
+	return doer{headers: cfg.Headers, client: &http.Client{
 		Transport: transport,
 		// A redirect would take the operator's headers to another host, or turn the POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	return openai.NewClientWithConfig(c)
 }
 
 type doer struct {

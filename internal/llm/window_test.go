@@ -1,0 +1,33 @@
+package llm
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestARequestThatOllamaCutsIsSentAgainToFit(t *testing.T) {
+	var sizes []int
+	var lookups int
+	m := anyModel()
+	m.BaseURL = "http://ollama.test/v1"
+	c := newClient(roundTripper(func(r *http.Request) (*http.Response, error) {
+		if r.URL.Path == "/api/ps" {
+			lookups++
+			return respond(200, nil, `{"models":[{"name":"m:latest","context_length":4096}]}`), nil
+		}
+		sizes = append(sizes, int(r.ContentLength)/4)
+		return respond(200, nil, fine), nil
+	}), m)
+
+	if complete(t, c, question()); lookups > 0 {
+		t.Error("a request too small to be cut drew a lookup")
+	}
+	long := question(slices.Repeat([]Message{answer("Yes."), user(strings.Repeat("More. ", 200))}, 30)...)
+	complete(t, c, long)
+	complete(t, c, long)
+	if len(sizes) != 4 || sizes[1] < 4096 || sizes[2] > 3072 || sizes[3] > 3072 || lookups != 1 {
+		t.Errorf("sent requests of %v tokens, with %d lookups", sizes, lookups)
+	}
+}

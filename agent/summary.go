@@ -21,6 +21,8 @@ const (
 	summariseAt = 0.5
 	// maxChained bounds what one answer may pay towards summarising a long thread again.
 	maxChained = 8
+	// maxDigested is how many entries out of view are read for one summary: more than a model takes.
+	maxDigested = 1000
 	// How much of each thing the summariser reads, and how much it may write.
 	messageDigest, resultDigest, summaryLength = 6000, 600, 4000
 
@@ -141,7 +143,11 @@ func (s *session) endDigest() {
 // Nothing from before on is touched.
 func (a *Agent) summarise(ctx context.Context, t chat.Thread, d *digest, view memory.View, before uint64) error {
 	start := max(d.base.Start, d.base.End)
-	entries, err := a.Store.Entries(ctx, t, memory.View{From: start, Pinned: view.Pinned})
+	unread := memory.View{From: start, Pinned: view.Pinned}
+	if start+maxDigested < view.From {
+		unread.Before = start + maxDigested
+	}
+	entries, err := a.Store.Entries(ctx, t, unread)
 	if err != nil {
 		return err
 	}

@@ -115,6 +115,8 @@ type File struct {
 type View struct {
 	From   uint64   `json:"from,omitempty"`   // every entry from this one on
 	Pinned []uint64 `json:"pinned,omitempty"` // and these, which say what the thread is about; ascending
+	// Before, unless it is 0, is where to stop reading from From on. No stored view has one.
+	Before uint64 `json:"-"`
 }
 
 // Summary stands for the entries that have left the view. It is derived from them, and they are kept.

@@ -1,8 +1,10 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"bobbin/internal/chat"
 )
@@ -18,7 +20,7 @@ func (a *Adapter) History(ctx context.Context, t chat.Thread, before chat.Messag
 	}
 	q := query{channel: t.Channel, root: string(t.ID), latest: messageTS(before)}
 	var events []chat.Event
-	err = walk(ctx, a.page, q, func(m *message) bool {
+	visit := func(m *message) bool {
 		e, ok := m.said(self, channelOf(t))
 		thinking := e.Author.Self && m.Metadata.Label.Kind == chat.Progress
 		if ok && !thinking && m.TS != q.latest && (t.ID != "" || !m.isReply()) {
@@ -26,7 +28,12 @@ func (a *Adapter) History(ctx context.Context, t chat.Thread, before chat.Messag
 			events = append(events, e)
 		}
 		return t.ID != "" || len(events) < limit
-	})
+	}
+	if t.ID == "" {
+		err = walk(ctx, a.page, q, visit)
+	} else {
+		err = a.walkEnds(ctx, q, 2*limit, visit) // twice, since some are no messages for the model
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +46,45 @@ func (a *Adapter) History(ctx context.Context, t chat.Thread, before chat.Messag
 	}
 	a.resolve(ctx, events, "")
 	return events, nil
+}
+
+// walkEnds visits a thread's root and at least its latest n replies, oldest first. Slack pages only
+// from the start, and a long thread would use up the limit on reading. So past its first page, a
+// thread is read backwards, in ever longer spans of time.
+func (a *Adapter) walkEnds(ctx context.Context, q query, n int, visit func(*message) bool) error {
+	first, err := a.page(ctx, q)
+	start, more := first.Messages, first.ResponseMetadata.Cursor != ""
+	if err != nil {
+		return err
+	} else if more && len(start) == 0 {
+		return walk(ctx, a.page, q, visit)
+	}
+	var end []message
+	if more {
+		root, known := start[0], start[len(start)-1].TS
+		last := timeOf(cmp.Or(q.latest, root.LatestReply, timestamp(time.Now())))
+		span := max(last.Sub(timeOf(known))/time.Duration(max(root.Replies/n, 1)), time.Microsecond)
+		for ; len(end) < n && q.oldest != known; span *= 2 {
+			q.oldest = max(known, timestamp(last.Add(-span)))
+			var part []message
+			if err := walk(ctx, a.page, q, func(m *message) bool {
+				if m.TS > q.oldest {
+					part = append(part, *m)
+				}
+				return true
+			}); err != nil {
+				return err
+			}
+			end, q.latest = append(part, end...), q.oldest
+		}
+		if q.oldest != known {
+			start = start[:1]
+		}
+	}
+	for _, m := range slices.Concat(start, end) {
+		visit(&m)
+	}
+	return nil
 }
 
 // messageTS returns id if it names a message, and "" if it names a press, a file or nothing.

@@ -52,6 +52,24 @@ func TestHistoryKeepsTheRootAndTheLatest(t *testing.T) {
 	w.wantHistory(q, 2, "person2: note 119", "bobbin: It is **42**.")
 }
 
+func TestHistoryOfALongThreadTakesFewCalls(t *testing.T) {
+	w := newWorkspace(t)
+	root := w.Say(sim.Post{Text: "disk full", Bot: true})
+	var notes []sim.Message
+	for i := range 3000 {
+		notes = append(notes, w.Say(sim.Post{Text: fmt.Sprint(i), Person: 2, In: &root}))
+	}
+	for _, asked := range []int{2999, 1000, 210, 60, 31} {
+		want := []string{"otherbot: disk full"}
+		for i := asked - 29; i < asked; i++ {
+			want = append(want, fmt.Sprint("person2: ", i))
+		}
+		if w.wantHistory(notes[asked], 30, want...); asked == 2999 && w.Calls("conversations.replies") > 40 { // it has 60 pages
+			t.Errorf("it took %d calls", w.Calls("conversations.replies"))
+		}
+	}
+}
+
 func TestHistoryOfDirectMessages(t *testing.T) {
 	w := newWorkspace(t)
 	var last sim.Message

@@ -19,6 +19,7 @@ type message struct {
 	TS          string `json:"ts"`
 	ThreadTS    string `json:"thread_ts"`
 	LatestReply string `json:"latest_reply"`
+	Replies     int    `json:"reply_count"`
 	Subtype     string `json:"subtype"`
 	ClientID    string `json:"client_msg_id"`
 

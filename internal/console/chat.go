@@ -12,7 +12,6 @@ import (
 
 	"bobbin/adapters/web"
 	"bobbin/internal/chat"
-	"bobbin/internal/journal"
 	"bobbin/memory"
 )
 
@@ -110,7 +109,7 @@ func (c *Console) conversations(ctx context.Context) (links []link, _ error) {
 }
 
 func (c *Console) title(ctx context.Context, t chat.Thread) (string, error) {
-	first, err := c.Store.Entries(ctx, t, journal.Between(1, 2))
+	first, err := c.Store.Entries(ctx, t, memory.View{Before: 2})
 	if len(first) > 0 {
 		return first[0].Text, nil
 	} else if err != nil {

@@ -89,7 +89,7 @@ func (c *Console) exportCase(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	past, err := c.Store.Entries(r.Context(), turn.Thread, journal.Between(max(turn.First, casePast+1)-casePast, turn.First))
+	past, err := c.Store.Entries(r.Context(), turn.Thread, memory.View{From: max(turn.First, casePast) - casePast, Before: max(turn.First, 1)})
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"iter"
-	"math"
 	"strings"
 
 	"bobbin/memory"
@@ -107,7 +106,7 @@ func Entries(ctx context.Context, store memory.Store, t Turn) iter.Seq2[memory.E
 		state, err := store.Load(ctx, t.Thread)
 		for seq := t.First; err == nil && seq <= state.Last; seq += window {
 			var entries []memory.Entry
-			entries, err = store.Entries(ctx, t.Thread, Between(seq, seq+window))
+			entries, err = store.Entries(ctx, t.Thread, memory.View{From: seq, Before: seq + window})
 			for _, e := range entries {
 				later := e.Message == "" && !t.Ended.IsZero() && e.Time.After(t.Ended) // only the bot's own are timed by our clock
 				if e.Turn == t.ID && !yield(e, nil) || e.Turn != t.ID && later {
@@ -119,15 +118,6 @@ func Entries(ctx context.Context, store memory.Store, t Turn) iter.Seq2[memory.E
 			yield(memory.Entry{}, err)
 		}
 	}
-}
-
-// Between returns the view of the entries from one to just before another.
-func Between(from, end uint64) memory.View {
-	view := memory.View{From: math.MaxUint64}
-	for seq := from; seq < end; seq++ {
-		view.Pinned = append(view.Pinned, seq)
-	}
-	return view
 }
 
 func kindPrefix(kind string) string { return memory.LogPrefix + kind + "/" }

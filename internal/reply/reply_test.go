@@ -381,3 +381,22 @@ func TestOneOutboxProbesAnOutageForAll(t *testing.T) {
 		}
 	})
 }
+
+func TestAWatcherIsToldALongDraftInGrowingSteps(t *testing.T) {
+	s, told, latest := newStage(), 0, ""
+	s.traits.Watch = func(_ chat.Thread, o chat.Outlook) { told, latest = told+len(o.Draft), o.Draft }
+	card := s.speaker().Thinking(slog.New(slog.DiscardHandler), chat.Thread{}, memory.Card{})
+	card.Show(config.ShowAll, nil)
+	text := strings.Repeat("a word, ", 1<<17)
+	for end := 8; end <= len(text); end += 8 {
+		if card.Draft(text[:end]); len(latest) < end-end/100 {
+			t.Fatalf("the watcher has %d bytes of %d", len(latest), end)
+		}
+	}
+	if told > 2*draftSteps*len(text) {
+		t.Errorf("a draft of %d bytes cost %d", len(text), told)
+	}
+	if card.Draft("anew"); latest != "anew" {
+		t.Error("a draft that began again was not told")
+	}
+}

@@ -20,6 +20,9 @@ const (
 	CardDelay = time.Second
 	// signPatience is how long an answer waits for a sign of life that is on its way.
 	signPatience = 500 * time.Millisecond
+	// A watcher is given a draft again once it has grown by one part in draftSteps. Each time costs
+	// the draft's length, so telling every chunk would cost its square.
+	draftSteps = 256
 )
 
 // Thinking is the one writer of a turn's sign of life and thinking message, for the length of a
@@ -39,6 +42,7 @@ type Thinking struct {
 	card    memory.Card
 	detail  config.Thinking
 	outlook chat.Outlook
+	told    int            // the length of the draft that a watcher was last given
 	signing chan struct{}  // closed when the latest sign of life, or the card, has landed; nil before the first
 	lingers bool           // no post will end the sign of life
 	posted  chat.MessageID // the card's ID, from when it is learnt until Posted is called
@@ -87,25 +91,31 @@ func (t *Thinking) Draft(text string) {
 	if t.detail == config.ShowAll {
 		t.outlook.Draft = text
 	}
+	due := len(text) <= t.told || len(text) > t.told+t.told/draftSteps
+	if due {
+		t.told = len(text)
+	}
 	t.mu.Unlock()
-	t.tell()
+	if due {
+		t.tell()
+	}
 }
 
 // tell hands the newest state to a platform that watches turns.
 func (t *Thinking) tell() {
 	if watch := t.speaker.traits.Watch; watch != nil {
-		if outlook, card, _ := t.newest(); !card.Ended {
+		if outlook, card := t.newest(); !card.Ended {
 			watch(t.thread, outlook)
 		}
 	}
 }
 
-func (t *Thinking) newest() (chat.Outlook, memory.Card, config.Thinking) {
+func (t *Thinking) newest() (chat.Outlook, memory.Card) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	outlook := t.outlook
 	outlook.Draft = t.speaker.redact(outlook.Draft)
-	return outlook, t.card, t.detail
+	return outlook, t.card
 }
 
 // Pause ends the updates after one more try at showing the newest state, and the tidying after its
@@ -220,11 +230,18 @@ func (t *Thinking) change(edit func(*memory.Card)) {
 	edit(&t.card)
 }
 
-// text renders the newest state. It is empty if no message is wanted.
+// wanted tells whether there is anything to post a card for.
+func (t *Thinking) wanted() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.detail != config.ShowNone || len(t.outlook.Notes) > 0
+}
+
+// text renders the newest state.
 func (t *Thinking) text() string {
-	outlook, card, detail := t.newest()
+	outlook, card := t.newest()
 	lines := linesOf(outlook)
-	if len(lines) == 0 && (detail != config.ShowNone || card.ID != "") {
+	if len(lines) == 0 {
 		return "💭 " + phrase.Thinking.For(card.Question.Topic)
 	}
 	return markdown.Tail(strings.Join(lines, "\n"), t.speaker.traits.LiteralLimit)

@@ -1,7 +1,6 @@
 package reply
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -94,7 +93,7 @@ func (t *Thinking) write(ctx context.Context, began time.Time, store func(contex
 			err = t.find(ctx, card)
 		}
 	case card.ID == "":
-		if t.text() != "" && pacer.mayPost(t.thread, t.name(card), time.Since(began)) {
+		if t.wanted() && pacer.mayPost(t.thread, t.name(card), time.Since(began)) {
 			err = t.post(ctx, card, store)
 		}
 	default:
@@ -139,7 +138,7 @@ func (t *Thinking) post(ctx context.Context, card memory.Card, store func(contex
 	if !wanted {
 		return err
 	}
-	text := cmp.Or(t.text(), "💭")
+	text := t.text()
 	id, err := t.speaker.platform.Post(ctx, t.thread, cardMessage(card, text))
 	t.change(func(c *memory.Card) {
 		c.ID, t.posted, c.Unsure = id, id, err != nil && chat.Classify(err).Failure == chat.Unsure

@@ -157,6 +157,9 @@ func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memor
 		}
 	}
 	for key, data := range scan(b, prefix, numbered(prefix, v.From)) {
+		if v.Before > 0 && seqOf(key) >= v.Before {
+			break
+		}
 		if err := add(key, data); err != nil {
 			return nil, err
 		}

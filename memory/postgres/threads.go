@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -40,8 +41,8 @@ func (s *Store) Entries(ctx context.Context, t chat.Thread, v memory.View) (entr
 func (b *batch) loadEntries(thread []byte, v memory.View, entries *[]memory.Entry) {
 	gatherEntries(b.Queue(`
 		SELECT data, seq FROM entries WHERE thread = $1 AND seq < $2 AND seq = ANY ($3)
-		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2
-		ORDER BY seq`, thread, min(v.From, math.MaxInt64), v.Pinned), entries)
+		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2 AND seq < $4
+		ORDER BY seq`, thread, v.From, v.Pinned, cmp.Or(v.Before, math.MaxInt64)), entries)
 }
 
 func gatherEntries(q *pgx.QueuedQuery, entries *[]memory.Entry) {

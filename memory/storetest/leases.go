@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"time"
 
@@ -119,9 +118,9 @@ func showsViews(s *suite) {
 		seqs = append(seqs, e.Seq)
 	}
 	expect(s, "entries in view", seqs, []uint64{1, 297, 299, 300})
-	entries, err = s.store.Entries(s.ctx, thread("a"), memory.View{From: math.MaxUint64, Pinned: []uint64{3}})
+	entries, err = s.store.Entries(s.ctx, thread("a"), memory.View{From: 10, Before: 13, Pinned: []uint64{3}})
 	s.must(err)
-	expect(s, "entries in a view of pins alone", len(entries), 1)
+	expect(s, "entries in a view with an end", len(entries), 4)
 	for message, want := range map[chat.MessageID]memory.File{"2": {}, "29": change.Files[1]} {
 		file, found, err := s.store.File(s.ctx, thread("a"), message, "f")
 		s.must(err)

@@ -72,6 +72,14 @@ func each(q *pgx.QueuedQuery, found func() error, into ...any) {
 	})
 }
 
+// gather adds a copy of row to all for every row of a statement, which it scans into parts of row.
+func gather[T any](q *pgx.QueuedQuery, all *[]T, row *T, into ...any) {
+	each(q, func() error {
+		*all = append(*all, *row)
+		return nil
+	}, into...)
+}
+
 // one scans a statement's row, if it has one.
 func one(q *pgx.QueuedQuery, into ...any) { each(q, func() error { return nil }, into...) }
 

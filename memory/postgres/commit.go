@@ -31,7 +31,7 @@ func (s *Store) Commit(ctx context.Context, l memory.Lease, c memory.Change) ([]
 		s.abandon(held)
 		return nil, memory.ErrLeaseLost
 	}
-	fresh, err := s.commit(ctx, l, held.commits, c)
+	fresh, err := s.commit(ctx, l, held, c)
 	if codeOf(err) == committedBefore {
 		fresh, err = s.Inputs(ctx, l.Thread, c.Seen)
 	}
@@ -55,7 +55,7 @@ func fingerprint(c memory.Change) []byte {
 }
 
 // commit locks a thread, then values, then meters, each in order, so that no two wait for each other.
-func (s *Store) commit(ctx context.Context, l memory.Lease, commits int, c memory.Change) (fresh []memory.Input, _ error) {
+func (s *Store) commit(ctx context.Context, l memory.Lease, held *lease, c memory.Change) (fresh []memory.Input, _ error) {
 	thread := keyOf(l.Thread)
 	// The transcript can be read beforehand: whoever else changes it ends the lease.
 	edits, err := c.Delete(l.Thread, func(id chat.MessageID) (found []memory.Entry, err error) {
@@ -68,8 +68,10 @@ func (s *Store) commit(ctx context.Context, l memory.Lease, commits int, c memor
 		return nil, err
 	}
 	edits.Taken = c.Taken
+	var sent *batch
 	err = s.do(ctx, func(b *batch) {
-		b.Queue(`SELECT fence($1, $2, $3, $4)`, thread, l.Epoch, commits, bytesOf(c.Quoted(l.Thread)))
+		sent = b
+		b.Queue(`SELECT fence($1, $2, $3, $4)`, thread, l.Epoch, held.commits, bytesOf(c.Quoted(l.Thread)))
 		b.Queue(`UPDATE threads SET state = $2, commits = commits + 1 WHERE key = $1`, thread, b.encode(c.State))
 		b.putEntries(thread, c.Entries)
 		b.putFiles(thread, c.Files)
@@ -86,6 +88,7 @@ func (s *Store) commit(ctx context.Context, l memory.Lease, commits int, c memor
 		}
 		b.loadInputs(thread, c.Seen, &fresh)
 	})
+	s.leases.keepUnsent(held, sent, err)
 	return fresh, err
 }
 

@@ -173,6 +173,44 @@ func TestCallsFailWhileTheDatabaseIsAwayAndWorkAfterwards(t *testing.T) {
 	}
 }
 
+func TestAStepThatEndedDuringALongOutageIsStoredBeforeItsThreadIsTakenOver(t *testing.T) {
+	t.Parallel()
+	server := pgsim.Start(t)
+	holder, other := open(t, server.URL()), open(t, server.URL())
+	l := own(t, holder, 1)
+	_, err := other.pool.Exec(t.Context(), `UPDATE threads SET due = now()`) // as it is after a long outage
+	sim.Must(t, err)
+	held := holder.leases.find(l.Epoch)
+	server.Stop()
+	if _, err := holder.Commit(t.Context(), l, memory.Change{Values: map[string]string{"k": "written"}}); err == nil {
+		t.Fatal("committed without a database")
+	}
+	holder.leases.end(held)
+	sim.Await(t, "the outage to be noticed", func() bool { return other.back.Load() == nil })
+	server.Resume()
+	var taken memory.Lease
+	sim.Await(t, "the thread", func() (ok bool) {
+		taken, ok, _ = other.Claim(t.Context(), memory.Arrivals)
+		return ok
+	})
+	if value, err := other.Get(t.Context(), "k"); value != "written" || !taken.Recovered {
+		t.Errorf("took %+v, and found %q, %v", taken, value, err)
+	}
+}
+
+func TestANodeThatFallsSilentIsNoLongerCounted(t *testing.T) {
+	t.Parallel()
+	database := pgsim.Database(t)
+	silent, other := open(t, database), open(t, database)
+	if other.Nodes() != 2 {
+		t.Errorf("counted %d nodes", other.Nodes())
+	}
+	heart, err := silent.heart.Acquire(t.Context())
+	sim.Must(t, err)
+	defer heart.Release()
+	sim.Await(t, "the count to fall", func() bool { return other.Nodes() == 1 })
+}
+
 func TestNodesThatStartAndHearTogetherStoreEachEventOnceInOrder(t *testing.T) {
 	t.Parallel()
 	const threads, events = 7, 140

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -139,10 +140,11 @@ func dump(ctx context.Context, tx pgx.Tx, visit func(memory.Item) error) error {
 	}
 	b := batch{slow: true}
 	var key, value []byte
+	var stored time.Time
 	var m memory.Meter
 	each(b.Queue(`SELECT name, stored FROM names ORDER BY name`), func() error {
-		return visit(memory.Item{Key: string(key), Name: m.Until.UTC()})
-	}, &key, &m.Until)
+		return visit(memory.Item{Key: string(key), Name: stored.UTC()})
+	}, &key, &stored)
 	each(b.Queue(`SELECT name, used, until FROM meters ORDER BY name`), func() error {
 		return visit(memory.Item{Key: string(key), Meter: &memory.Meter{Used: m.Used, Until: m.Until.UTC()}})
 	}, &key, &m.Used, &m.Until)

@@ -8,7 +8,7 @@ import (
 	"bobbin/memory"
 )
 
-// lockedPause is the wait before another try at a thread that is due, but that someone has locked.
+// lockedPause is the wait before another try at a thread that is due, but that cannot be taken yet.
 const lockedPause = 20 * time.Millisecond
 
 // lane is this node's guess at when a memory.Lane will hold a thread. Notifications, claims and polls feed it.
@@ -68,7 +68,7 @@ func (s *Store) Await(ctx context.Context, lane memory.Lane) error {
 // How each lane chooses its next thread, and how that is then taken.
 const (
 	nextArrival = `
-		WITH next AS (SELECT key, dirty FROM threads WHERE due <= now() ORDER BY due LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)`
+		WITH next AS (SELECT key, dirty FROM threads WHERE due <= now() AND (epoch = 0 OR $2) ORDER BY due LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED)`
 	nextInLine = `
 		WITH next AS (
 			SELECT key, dirty FROM tickets k JOIN threads t ON t.key = k.thread WHERE NOT dirty
@@ -88,8 +88,11 @@ func (s *Store) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bool
 	var wait *time.Duration
 	asked := time.Now()
 	err := s.do(ctx, func(b *batch) {
-		next := [...]string{memory.Arrivals: nextArrival, memory.Line: nextInLine}[lane]
-		one(b.Queue(next+takeNext, leaseLasts), record(&l.Thread), &l.Epoch, &l.Recovered, &lastInput)
+		next, args := nextInLine, []any{leaseLasts}
+		if lane == memory.Arrivals {
+			next, args = nextArrival, append(args, s.mayTakeOver())
+		}
+		one(b.Queue(next+takeNext, args...), record(&l.Thread), &l.Epoch, &l.Recovered, &lastInput)
 		b.peek(lane, &wait)
 	})
 	if wait != nil && *wait == 0 && l.Epoch == 0 {

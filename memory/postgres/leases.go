@@ -20,8 +20,9 @@ const (
 
 // leases are those that this node holds, by their epochs.
 type leases struct {
-	mu   sync.Mutex
-	held map[uint64]*lease
+	mu     sync.Mutex
+	held   map[uint64]*lease
+	unsent map[*lease]*batch // by lease, a commit that the database was away for
 }
 
 // lease is a memory.Lease's Context.
@@ -126,16 +127,13 @@ func (ls *leases) renew(b *batch) (renewed func()) {
 	}
 	var r renewal
 	var renewals []renewal
-	each(b.Queue(`
+	gather(b.Queue(`
 		WITH prolonged AS (
 			UPDATE threads SET due = clock_timestamp() + $3
 			WHERE key = ANY (ARRAY(SELECT key FROM threads WHERE key = ANY ($1) AND epoch = ANY ($2) FOR NO KEY UPDATE SKIP LOCKED)) RETURNING epoch
 		)
 		SELECT epoch, last_input, epoch IN (SELECT epoch FROM prolonged) FROM threads WHERE key = ANY ($1) AND epoch = ANY ($2)`,
-		threads, epochs, leaseLasts), func() error {
-		renewals = append(renewals, r)
-		return nil
-	}, &r.epoch, &r.lastInput, &r.prolonged)
+		threads, epochs, leaseLasts), &renewals, &r, &r.epoch, &r.lastInput, &r.prolonged)
 	return func() {
 		for _, r := range renewals {
 			l := ls.find(r.epoch)

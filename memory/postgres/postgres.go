@@ -44,6 +44,7 @@ type Store struct {
 	lanes  [2]*lane
 	leases leases
 	nodes  atomic.Int64
+	back   atomic.Pointer[time.Time] // when the last outage of the database ended; nil during one
 	radio  radio
 
 	stop    context.CancelFunc
@@ -60,7 +61,8 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 			"percent-encode the password, and check the options and any files that they name")
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Store{log: log, id: rand.Text(), lanes: [2]*lane{newLane(), newLane()}, leases: leases{held: map[uint64]*lease{}}, stop: stop}
+	s := &Store{log: log, id: rand.Text(), lanes: [2]*lane{newLane(), newLane()}, stop: stop}
+	s.leases.held, s.leases.unsent = map[uint64]*lease{}, map[*lease]*batch{}
 	if s.pool, err = pgxpool.NewWithConfig(life, config); err != nil {
 		stop()
 		return nil, explain(config.ConnConfig, err)
@@ -80,6 +82,7 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(explain(config.ConnConfig, err), s.Close())
 	}
+	s.back.Store(new(time.Time))
 	s.beat(ctx)
 	s.running.Go(func() { s.listen(life, conn) })
 	s.running.Go(func() { s.pulse(life) })

@@ -29,20 +29,23 @@ func (s *Store) beat(ctx context.Context) {
 	renewed := s.leases.renew(&b)
 	b.peek(memory.Arrivals, &waits[memory.Arrivals])
 	b.peek(memory.Line, &waits[memory.Line])
-	b.census(&nodes)
+	b.countNodes(&nodes)
 	if b.send(ctx, s.heart) != nil {
+		s.back.Store(nil)
 		return
 	}
 	renewed()
+	s.back.CompareAndSwap(nil, new(time.Now()))
+	s.commitLate(ctx)
 	s.nodes.Store(nodes)
 	for lane, wait := range waits {
 		s.lanes[lane].expect(wait)
 	}
 }
 
-// census counts the nodes that the server has not been waiting for in vain. It also cuts off any that
+// countNodes counts the nodes that the server has not been waiting for in vain. It also cuts off any that
 // has stopped halfway through sending a batch: that holds its locks, and no timeout of the server's covers it.
-func (b *batch) census(nodes *int64) {
+func (b *batch) countNodes(nodes *int64) {
 	one(b.Queue(`
 		SELECT count(*) FILTER (WHERE application_name = $1 AND (wait_event_type = 'Client' AND state_change < now() - $3::interval) IS NOT TRUE),
 			count(pg_terminate_backend(pid)) FILTER (WHERE application_name IN ($1, $2) AND usename = current_user AND state = 'active'

@@ -26,10 +26,8 @@ func (s *Store) Inputs(ctx context.Context, t chat.Thread, after uint64) (inputs
 
 func (b *batch) loadInputs(thread []byte, after uint64, inputs *[]memory.Input) {
 	var in memory.Input
-	each(b.Queue(`SELECT data, seq FROM inputs WHERE thread = $1 AND seq > $2 ORDER BY seq`, thread, min(after, math.MaxInt64)), func() error {
-		*inputs = append(*inputs, in)
-		return nil
-	}, record(&in), &in.Seq)
+	gather(b.Queue(`SELECT data, seq FROM inputs WHERE thread = $1 AND seq > $2 ORDER BY seq`, thread, min(after, math.MaxInt64)),
+		inputs, &in, record(&in), &in.Seq)
 }
 
 // Entries implements memory.Store.
@@ -47,10 +45,7 @@ func (b *batch) loadEntries(thread []byte, v memory.View, entries *[]memory.Entr
 
 func gatherEntries(q *pgx.QueuedQuery, entries *[]memory.Entry) {
 	var e memory.Entry
-	each(q, func() error {
-		*entries = append(*entries, e)
-		return nil
-	}, record(&e), &e.Seq)
+	gather(q, entries, &e, record(&e), &e.Seq)
 }
 
 // File implements memory.Store.
@@ -67,15 +62,24 @@ func (s *Store) Threads(ctx context.Context, platform string, since time.Time) (
 		platform += "/"
 	}
 	err = s.do(ctx, func(b *batch) {
-		var t chat.Thread
 		b.slow = since.IsZero()
-		each(b.Queue(`SELECT thread FROM threads WHERE active >= $1 AND key >= $2 AND key < $3 ORDER BY active DESC`,
-			since, []byte(platform), []byte(past(platform))), func() error {
-			threads = append(threads, t)
-			return nil
-		}, record(&t))
+		gatherThreads(b.Queue(`SELECT thread FROM threads WHERE active >= $1 AND key >= $2 AND key < $3 ORDER BY active DESC`,
+			since, []byte(platform), []byte(past(platform))), &threads)
 	})
 	return threads, err
+}
+
+// Unfinished implements memory.Store.
+func (s *Store) Unfinished(ctx context.Context) (threads []chat.Thread, err error) {
+	err = s.do(ctx, func(b *batch) {
+		gatherThreads(b.Queue(`SELECT thread FROM threads WHERE due IS NOT NULL UNION SELECT t.thread FROM tickets k JOIN threads t ON t.key = k.thread`), &threads)
+	})
+	return threads, err
+}
+
+func gatherThreads(q *pgx.QueuedQuery, threads *[]chat.Thread) {
+	var t chat.Thread
+	gather(q, threads, &t, record(&t))
 }
 
 func (b *batch) putEntries(thread []byte, entries []memory.Entry) {

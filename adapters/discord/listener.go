@@ -96,24 +96,22 @@ func (l *listener) handle(ctx context.Context, d dispatch) error {
 	case "GUILD_DELETE":
 		return on(ctx, d, l.leave)
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
-		return note(d, func(c channel) { l.dir.channels.Put(c.ID, c) })
+		return on(ctx, d, noting(func(c channel) { l.dir.channels.Put(c.ID, c) }))
 	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE":
-		return note(d, l.dir.changeRole)
+		return on(ctx, d, noting(l.dir.changeRole))
 	}
 	return nil
 }
 
-// note hands an event's data to take.
-func note[T any](d dispatch, take func(T)) error {
-	var data T
-	if err := lenient.Decode(d.data, &data); err != nil {
-		return err
+// noting makes a handler of a function that only takes note of an event.
+func noting[T any](take func(T)) func(context.Context, *T) error {
+	return func(_ context.Context, data *T) error {
+		take(*data)
+		return nil
 	}
-	take(data)
-	return nil
 }
 
-// on hands an event's data to a handler that may have to look something up.
+// on hands an event's data to a handler, which may have to look something up.
 func on[T any](ctx context.Context, d dispatch, handle func(context.Context, *T) error) error {
 	var data T
 	if err := lenient.Decode(d.data, &data); err != nil {

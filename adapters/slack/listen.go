@@ -49,12 +49,10 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 		catchingUp.Go(func() { tracker.Run(ctx, newArchive(a, tracker)) })
 		err = (&listener{Adapter: a, tracker: tracker}).run(ctx)
 	}
-	select {
-	case <-ctx.Done():
-		return nil
-	default:
+	if ctx.Err() == nil {
 		return err
 	}
+	return nil
 }
 
 // nodes tells how many processes share Slack's limits. Turns may ask before Listen has begun.

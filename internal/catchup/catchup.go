@@ -73,7 +73,7 @@ type Tracker struct {
 	cursor    time.Time
 	connected bool
 	heard     time.Time           // when the connection last proved itself
-	unstored  []time.Time         // when each live event came that still waits for the store
+	unstored  []time.Time         // when each event was submitted that still waits for the store
 	refused   map[chat.Thread]int // by thread, the gap that a question opened there when it could not be stored
 	gaps      int                 // how many gaps have opened
 	closed    int                 // how many of them have been read
@@ -174,21 +174,20 @@ func (t *Tracker) Heard() {
 // Submit hands a live event to the inbox and calls stored, if it is not nil, once it is safe to
 // acknowledge. An event that cannot be stored opens a gap. It never waits for the platform.
 func (t *Tracker) Submit(e chat.Event, stored func()) {
-	if l := (live{e, time.Now(), stored}); !t.hold(l) {
+	if l := (live{e, stored}); !t.hold(l) {
 		t.submit(l, func(error) {})
 	}
 }
 
-// live is an event that the connection has brought.
+// live is an event, and how to acknowledge it if the connection has brought it.
 type live struct {
 	chat.Event
-	came   time.Time
 	stored func() // may be nil
 }
 
 func (t *Tracker) submit(l live, done func(error)) {
 	t.mu.Lock()
-	t.unstored = append(t.unstored, l.came)
+	t.unstored = append(t.unstored, time.Now())
 	t.mu.Unlock()
 	t.in.Submit(l.Event, func(err error) {
 		if err != nil {
@@ -221,13 +220,16 @@ func (t *Tracker) Store(ctx context.Context, events []chat.Event) error {
 	if len(events) > 0 {
 		defer t.joined.Forget(struct{}{})
 	}
-	results := make(chan error, len(events))
+	return t.storeInOrder(ctx, merge(events, nil))
+}
+
+// storeInOrder stores one event at a time, since the inbox would go on past one that it failed to store.
+func (t *Tracker) storeInOrder(ctx context.Context, events []live) error {
+	stored := make(chan error, 1)
 	for _, e := range events {
-		t.in.Submit(e, func(err error) { results <- err })
-	}
-	for range events {
+		t.submit(e, func(err error) { stored <- err })
 		select {
-		case err := <-results:
+		case err := <-stored:
 			if err != nil {
 				return err
 			}

@@ -176,7 +176,7 @@ func (t *Tracker) worthReading(ctx context.Context, held []live, d doubt) (bool,
 func merge(written []chat.Event, held []live) []live {
 	all, copies := make([]live, len(written)), map[chat.MessageID]int{}
 	for i, e := range written {
-		all[i], copies[e.ID] = live{Event: e, came: held[0].came}, i
+		all[i], copies[e.ID] = live{Event: e}, i
 	}
 	for _, e := range held {
 		if i, ok := copies[e.ID]; ok && e.Kind == all[i].Kind {
@@ -187,21 +187,4 @@ func merge(written []chat.Event, held []live) []live {
 		}
 	}
 	return all
-}
-
-// storeInOrder stores one event at a time, since the inbox would go on past one that it failed to store.
-func (t *Tracker) storeInOrder(ctx context.Context, events []live) error {
-	stored := make(chan error, 1)
-	for _, e := range events {
-		t.submit(e, func(err error) { stored <- err })
-		select {
-		case err := <-stored:
-			if err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
 }

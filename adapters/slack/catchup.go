@@ -157,7 +157,7 @@ func (r *reading) readChannel(ctx context.Context, c channel, roots []string) er
 	}
 	var events []chat.Event
 	due := map[string]time.Time{} // the latest reply, by root
-	older, barren := 0, 0 // messages from before the gap, and those of them since the last of roots
+	older, barren := 0, 0         // messages from before the gap, and those of them since the last of roots
 	err := walk(ctx, r.patientPage, query{channel: c.id, oldest: oldest}, func(m *message) bool {
 		if timeOf(m.TS).Before(r.since) {
 			older, barren = older+1, barren+1

@@ -136,7 +136,7 @@ func TestAMessageWaitsForItsThreadOnlyInDoubt(t *testing.T) {
 					peer, own := w.join(), w.join()
 					w.write("a", "missed")
 					tc.trouble(w, own, peer)
-					if own.Submit(w.write("a", "live"), nil); tc.doubt && !(tc.ofPeers && broadcast) {
+					if own.Submit(w.write("a", "live"), nil); tc.doubt && (!tc.ofPeers || !broadcast) {
 						w.expect("missed live", 1)
 					} else {
 						w.expect("live", 0)

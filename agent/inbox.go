@@ -4,7 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/journal"
@@ -25,6 +28,35 @@ type inbox struct {
 type submission struct {
 	event chat.Event
 	done  func(error)
+}
+
+// listen feeds the store from every platform. One that fails leaves the others running, until the
+// only ones left are part of this process: nobody would notice that the bot has gone from the chat.
+func (a *Agent) listen(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var remote atomic.Int32
+	for _, o := range a.outlets {
+		if !o.platform.Traits().Local() {
+			remote.Add(1)
+		}
+	}
+	var listening errgroup.Group
+	for name, o := range a.outlets {
+		listening.Go(func() error {
+			err := a.newInbox(name).fill(ctx, o.platform)
+			if o.platform.Traits().Local() || remote.Add(-1) == 0 {
+				stop()
+				return err
+			}
+			if err != nil {
+				a.Log.Error("stopped listening until the next start", "platform", name, "error", err)
+				a.Live.Stopped(name, err)
+			}
+			return nil
+		})
+	}
+	return listening.Wait()
 }
 
 func (a *Agent) newInbox(platform string) *inbox {

@@ -1,12 +1,22 @@
 package agent
 
 import (
+	"encoding/json"
 	"time"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/journal"
 	"bobbin/memory"
 )
+
+// setValue has the next commit store a record that belongs to no thread.
+func setValue[T any](s *session, key string, record T) {
+	if s.change.Values == nil {
+		s.change.Values = map[string]string{}
+	}
+	data, _ := json.Marshal(record) // ours hold nothing that JSON cannot
+	s.change.Values[key] = string(data)
+}
 
 // noteMessage records what became of a message, so that nobody need read a log to learn it.
 func (s *session) noteMessage(id chat.MessageID, m journal.Message) {

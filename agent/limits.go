@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -104,18 +105,18 @@ func (s *session) perMinute(rate string, p chat.Person, at time.Time, limit int)
 
 // afford sets aside the most that a request can cost. If a budget is spent it ends the turn, and if
 // other turns hold what is left it puts the turn off until they have paid.
-func (s *session) afford(ctx context.Context, turn *memory.Turn, p *profile, r llm.Request) (bool, error) {
+func (s *session) afford(ctx context.Context, turn *memory.Turn, p *profile, r llm.Request) error {
 	most := llm.Usage{Input: min(sizeOf(r), p.Model.ContextTokens), Output: p.Model.MaxOutputTokens}
 	most.Cost = llm.MostCost(p.Model, most)
 	refusal, why, err := s.reserveBudgets(ctx, turn.Asker, most)
 	switch {
 	case refusal == nil:
-		return err == nil, err
+		return err
 	case !refusal.Spent:
 		turn.Wake = time.Now().Add(budgetRetry)
-		return false, nil
+		return errInterrupted
 	}
-	return false, s.cutOff(ctx, turn, refusal, why)
+	return cmp.Or(s.cutOff(ctx, turn, refusal, why), errInterrupted)
 }
 
 // sizeOf returns more tokens than a request is likely to count, in any language.

@@ -16,7 +16,7 @@ func (s *session) work(ctx context.Context) (err error) {
 		case s.hasOrders():
 			err = s.obey(ctx)
 		case s.mayDeliver():
-			err = s.deliver(ctx)
+			err = s.deliver(ctx) // an answer is stored, and then sent, here
 		case s.mayDigest():
 			err = s.startDigest(ctx)
 		case s.mayBegin():
@@ -26,7 +26,7 @@ func (s *session) work(ctx context.Context) (err error) {
 		case turn.Recovered:
 			err = s.resume(ctx, turn)
 		case s.hasNews(turn):
-			err = s.listen(ctx, turn)
+			err = s.takeIn(ctx, turn)
 		case turn.Step == nil:
 			err = s.think(ctx, turn)
 		case turn.Step.Has(memory.Pending, memory.Approved):
@@ -45,37 +45,30 @@ func (s *session) work(ctx context.Context) (err error) {
 
 // think asks the model for the next step, which either is the answer or calls tools.
 func (s *session) think(ctx context.Context, turn *memory.Turn) error {
-	asker, err := s.asker(ctx, turn)
+	p, err := s.prepare(ctx, turn)
 	if err != nil {
 		return err
 	}
-	request, entries, err := s.request(ctx, turn, asker)
-	if err != nil {
-		return err
-	}
-	if ok, err := s.afford(ctx, turn, asker.profile, request); !ok {
-		return err
-	}
-	request.Draft = s.show(ctx, turn).Draft
+	p.Draft = s.show(ctx, turn).Draft
 
 	var reply llm.Reply
 	err = s.during(ctx, func(ctx context.Context) (err error) {
-		reply, err = asker.profile.model.Complete(ctx, request)
+		reply, err = p.asker.profile.model.Complete(ctx, p.Request)
 		return err
 	})
 	s.pay(turn, reply.Usage)
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
-		s.fail(turn, failure, entries)
+		s.fail(turn, failure, p.entries)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	s.slideWindow(turn, entries, reply.Omitted)
+	s.slideWindow(turn, p.entries, reply.Omitted)
 
 	step := s.entryOf(turn, reply)
 	if len(step.Calls) == 0 || turn.Closing {
-		s.answer(ctx, turn, asker, step, reply)
-		s.planDigest(asker, reply.Fullness)
+		s.answer(ctx, turn, p.asker, step, reply)
+		s.planDigest(p.asker, reply.Fullness)
 		return nil
 	}
 	s.vet(turn, &step)

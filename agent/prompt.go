@@ -30,7 +30,24 @@ const closingPrompt = "No more tools can be used for this question. Give your be
 // marker matches whatever a model could take for the start or the end of marked data.
 var marker = regexp.MustCompile(`(?i)[<＜]([\s\p{Cf}/\\]*untrusted[\s_-]*data)`)
 
-// request builds the next request of a turn, and returns the entries that its messages came from.
+// prompt is the next request of a turn, with the entries that its messages came from.
+type prompt struct {
+	llm.Request
+	entries []memory.Entry
+	asker   rights
+}
+
+// prepare returns a turn's next request, once its asker is known to be allowed it and to afford it.
+func (s *session) prepare(ctx context.Context, turn *memory.Turn) (p prompt, err error) {
+	if p.asker, err = s.asker(ctx, turn); err != nil {
+		return p, err
+	}
+	if p.Request, p.entries, err = s.request(ctx, turn, p.asker); err != nil {
+		return p, err
+	}
+	return p, s.afford(ctx, turn, p.asker.profile, p.Request)
+}
+
 func (s *session) request(ctx context.Context, turn *memory.Turn, asker rights) (llm.Request, []memory.Entry, error) {
 	entries, err := s.transcript(ctx, turn)
 	if err != nil {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
@@ -13,7 +12,8 @@ import (
 	"bobbin/memory"
 )
 
-// errInterrupted ends an action that new input has overtaken. The loop goes on.
+// errInterrupted ends an action early, and the loop goes on. Whoever returns it has seen or made a
+// change that has the loop pick something else: new input, a turn put off or ended, inputs held.
 var errInterrupted = errors.New("interrupted")
 
 var storeOutage = pace.Backoff{First: 200 * time.Millisecond, Max: 10 * time.Second}
@@ -38,7 +38,7 @@ type session struct {
 	digest   *digest // planned or running
 	recalled recollection
 
-	cards  []*reply.Thinking
+	cards  []*reply.Thinking  // thinking messages, and requests for approval that are being closed
 	stores chan chan struct{} // a card's request for a commit, closed when that is done
 }
 
@@ -126,15 +126,6 @@ func (s *session) take(match func(memory.Input) bool) (taken []memory.Input) {
 	})
 	s.change.Taken = append(s.change.Taken, taken...)
 	return taken
-}
-
-// setValue has the next commit store a record that belongs to no thread.
-func setValue[T any](s *session, key string, record T) {
-	if s.change.Values == nil {
-		s.change.Values = map[string]string{}
-	}
-	data, _ := json.Marshal(record) // ours hold nothing that JSON cannot
-	s.change.Values[key] = string(data)
 }
 
 // commit stores all that has changed. It outlasts a failing store, so that no paid step is lost.

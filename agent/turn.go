@@ -92,7 +92,7 @@ func (s *session) overhear(ctx context.Context, in memory.Input, why journal.Rul
 	}
 }
 
-// open makes a question the turn. The question stays in the inbox until the turn listens.
+// open makes a question the turn. The question stays in the inbox until the turn takes it in.
 func (s *session) open(in memory.Input, asker rights) {
 	e := in.Event
 	s.state.Turn = &memory.Turn{

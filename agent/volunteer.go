@@ -13,9 +13,9 @@ import (
 // postsKept is how many of a help channel's latest posts are remembered.
 const postsKept = 100
 
-// post is a top-level message in a help channel. A channel's are one value in the store, since the
+// helpPost is a top-level message in a help channel. A channel's are one value in the store, since the
 // parts of one question may reach different nodes.
-type post struct {
+type helpPost struct {
 	ID     chat.MessageID `json:"id"`
 	Author string         `json:"author"`
 	At     time.Time      `json:"at"`
@@ -37,8 +37,8 @@ func (in *inbox) volunteer(ctx context.Context, e chat.Event) (chat.Event, error
 		return e, nil
 	}
 	e.Addressed, e.Unasked = true, true
-	err := in.changePosts(ctx, e.Thread, func(posts []post) []post {
-		if i := slices.IndexFunc(posts, func(p post) bool { return p.ID == e.ID }); i >= 0 { // it has come again
+	err := in.changePosts(ctx, e.Thread, func(posts []helpPost) []helpPost {
+		if i := slices.IndexFunc(posts, func(p helpPost) bool { return p.ID == e.ID }); i >= 0 { // it has come again
 			e.Thread.ID = posts[i].PartOf
 			return posts
 		}
@@ -48,30 +48,30 @@ func (in *inbox) volunteer(ctx context.Context, e chat.Event) (chat.Event, error
 				e.Thread.ID = p.ID
 			}
 		}
-		return append(posts[max(0, len(posts)+1-postsKept):], post{e.ID, e.Author.ID, e.Time, e.Thread.ID})
+		return append(posts[max(0, len(posts)+1-postsKept):], helpPost{e.ID, e.Author.ID, e.Time, e.Thread.ID})
 	})
 	return e, err
 }
 
 // followPart sends a deletion of a later part, or a reply under one, to the whole question's thread.
 func (in *inbox) followPart(ctx context.Context, e chat.Event) (chat.Event, error) {
-	posts, _, err := journal.Read[[]post](ctx, in.Store, postsKey(e.Thread))
-	i := slices.IndexFunc(posts, func(p post) bool { return p.ID == e.Thread.ID })
+	posts, _, err := journal.Read[[]helpPost](ctx, in.Store, postsKey(e.Thread))
+	i := slices.IndexFunc(posts, func(p helpPost) bool { return p.ID == e.Thread.ID })
 	switch {
 	case i < 0:
 	case posts[i].PartOf != e.Thread.ID:
 		e.Thread.ID, e.Aside = posts[i].PartOf, true // a reply there is context, and no follow-up
 	case e.ID == e.Thread.ID: // the first part is deleted, so a question that replaces it is a new one
-		err = in.changePosts(ctx, e.Thread, func(posts []post) []post {
-			return slices.DeleteFunc(posts, func(p post) bool { return p.ID == e.ID })
+		err = in.changePosts(ctx, e.Thread, func(posts []helpPost) []helpPost {
+			return slices.DeleteFunc(posts, func(p helpPost) bool { return p.ID == e.ID })
 		})
 	}
 	return e, err
 }
 
-func (in *inbox) changePosts(ctx context.Context, t chat.Thread, change func([]post) []post) error {
+func (in *inbox) changePosts(ctx context.Context, t chat.Thread, change func([]helpPost) []helpPost) error {
 	return in.Store.Update(ctx, postsKey(t), func(old string) (string, error) {
-		var posts []post
+		var posts []helpPost
 		if old != "" {
 			if err := json.Unmarshal([]byte(old), &posts); err != nil {
 				return "", err

@@ -38,9 +38,9 @@ func (s *session) lastNews(turn *memory.Turn) (seq uint64) {
 	return seq
 }
 
-// listen moves the asker's waiting messages, and what was said between them, into the transcript.
+// takeIn moves the asker's waiting messages, and what was said between them, into the transcript.
 // Other people's questions stay behind for turns of their own.
-func (s *session) listen(ctx context.Context, turn *memory.Turn) error {
+func (s *session) takeIn(ctx context.Context, turn *memory.Turn) error {
 	s.show(ctx, turn)
 	first := len(s.state.View.Pinned) == 0 && turn.Job.ID == ""
 	if !s.state.Briefed {

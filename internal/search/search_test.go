@@ -138,3 +138,18 @@ func TestFolderThatCannotBeUsedGivesAPrivateIndex(t *testing.T) {
 	sim.Must(t, os.WriteFile(dir+"/file", nil, 0o600))
 	expect(t, open(t, dir+"/file/index", nil, Passage{ID: "c", Text: "fig"}), "fig", "c")
 }
+
+func TestManySmallUpdatesLeaveFewSegmentsInMemory(t *testing.T) {
+	t.Parallel()
+	x := open(t, "", nil, Passage{ID: "first", Title: "Doors", Text: "kept", Scope: "s"})
+	for n := range 30 {
+		add := []Passage{{ID: fmt.Sprint(n), Text: fmt.Sprint("word", n)}, {ID: "replaced", Text: fmt.Sprint("version", n)}}
+		sim.Must(t, x.Update(t.Context(), add, []string{fmt.Sprint(n - 10)}))
+		expect(t, x, fmt.Sprintf("word%d version%d", n-10, n-1), "")
+	}
+	expect(t, x, "word20", "20")
+	expect(t, x, "door", "first", "s")
+	if segments := x.words.engine.StatsMap()["num_root_memorysegments"].(uint64); segments > spareSegments {
+		t.Errorf("it has %d segments", segments)
+	}
+}

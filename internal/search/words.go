@@ -14,6 +14,8 @@ const (
 	termsField = "terms"
 	// A word in a title counts as this many in the text.
 	titleWeight = 3
+	// An index in memory may have so many segments, and one more for each so many passages.
+	spareSegments, passagesPerSegment = 3, 100
 )
 
 // words is the inverted index, which also stores the passages. It uses bleve's engine, scorch,
@@ -22,6 +24,8 @@ type words struct {
 	engine index.Index
 	queue  *index.AnalysisQueue
 	onDisk bool
+
+	segments int // the updates since it was last one segment
 }
 
 // startWords keeps the index in memory if path is "".
@@ -39,7 +43,7 @@ func startWords(path string) (w *words, err error) {
 	if err := engine.Open(); err != nil {
 		return nil, err
 	}
-	return &words{engine, queue, path != ""}, nil
+	return &words{engine: engine, queue: queue, onDisk: path != ""}, nil
 }
 
 func (w *words) close() error {
@@ -47,12 +51,17 @@ func (w *words) close() error {
 	return w.engine.Close()
 }
 
+// update is not safe for concurrent use.
 func (w *words) update(add []Passage, remove []string) error {
+	kept, err := w.scattered(remove)
+	if err != nil {
+		return err
+	}
 	batch := index.NewBatch()
 	for _, id := range remove {
 		batch.Delete(id)
 	}
-	for _, p := range add {
+	for _, p := range append(kept, add...) {
 		if p.ID == "" {
 			return errors.New("a passage has no id")
 		}
@@ -64,6 +73,30 @@ func (w *words) update(add []Passage, remove []string) error {
 		batch.Update(doc)
 	}
 	return w.engine.Batch(batch)
+}
+
+// scattered returns, now and then, all the passages that are to stay, so that they are written again
+// as one segment. Each update makes a segment of some 200 KiB, and scorch merges only those on disk.
+func (w *words) scattered(leaving []string) (kept []Passage, _ error) {
+	if w.segments++; w.onDisk || w.segments <= spareSegments {
+		return nil, nil
+	}
+	ids, err := w.ids()
+	if err != nil || w.segments <= spareSegments+len(ids)/passagesPerSegment {
+		return nil, err
+	}
+	for _, id := range ids {
+		if slices.Contains(leaving, id) {
+			continue
+		}
+		p, _, err := w.passage(id)
+		if err != nil {
+			return nil, err
+		}
+		kept = append(kept, p)
+	}
+	w.segments = 1
+	return kept, nil
 }
 
 func (p *Passage) stored() map[string]*string {

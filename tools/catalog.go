@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"bobbin/internal/llm"
 )
 
 // validName is what every provider accepts.
@@ -25,6 +27,16 @@ type entry struct {
 	Tool
 	schema schema
 	source string // empty for the registry's own
+}
+
+func (e *entry) described() llm.Tool {
+	return llm.Tool{Name: e.Name, Description: e.Description, Schema: e.schema.offered}
+}
+
+// tokens estimates the room that a tool takes in a request.
+func (e *entry) tokens() int {
+	const wrapping = 80 // bytes of JSON around it
+	return (wrapping + len(e.Name) + len(e.Description) + len(e.schema.offered)) / 4
 }
 
 // with returns a catalog in which tools replace those of source, and says which it left out.

@@ -111,3 +111,23 @@ func BenchmarkOfferAmong500(b *testing.B) {
 		r.Offer(u)
 	}
 }
+
+func TestToolsFromElsewhereLeaveRoomInTheWindow(t *testing.T) {
+	r, log := logged(t, fakes("own")...)
+	wordy := many(100)
+	for i := range wordy {
+		wordy[i].Description = strings.Repeat("word ", 200)
+	}
+	if err := r.Set("server", wordy); err != nil {
+		t.Fatal(err)
+	}
+	for window, want := range map[int]int{0: 101, 100_000: 101, 4500: 11, 1: 1} {
+		u := user("ann")
+		if u.Window = window; len(r.Offer(u)) != want {
+			t.Errorf("a window of %d is offered %d tools, want %d", window, len(r.Offer(u)), want)
+		}
+	}
+	if !strings.Contains(log.String(), "context_tokens") || len(r.All()) != 101 {
+		t.Errorf("%d tools in all, and the log has %q", len(r.All()), log)
+	}
+}

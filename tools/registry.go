@@ -57,25 +57,33 @@ func (r *Registry) Set(source string, tools []Tool) error {
 	return err
 }
 
-// Offer describes the tools that u may use, at most 128: first those given to NewRegistry, and
-// then the others by name.
+// Offer describes the tools that u may use: first those given to NewRegistry, and then the others
+// by name. It stops at 128, or at one of the others that would take the tools past two thirds of u's window.
 func (r *Registry) Offer(u User) []llm.Tool {
 	all := r.catalog.Load().ordered
-	offer := make([]llm.Tool, 0, min(len(all), maxOffer))
+	offer, tokens := make([]llm.Tool, 0, min(len(all), maxOffer)), 0
 	for _, e := range all {
 		if !u.mayUse(e) {
 			continue
 		}
-		if len(offer) == maxOffer {
+		if tokens += e.tokens(); len(offer) == maxOffer || e.source != "" && u.Window > 0 && tokens > u.Window*2/3 {
 			r.crowded.Do(func() {
-				r.log.Warn("there are more tools than a model takes; narrow them with tools = [...] for an MCP server or a profile",
-					"offered", maxOffer, "first_left_out", e.Name)
+				r.log.Warn("there are more tools than the model or its context_tokens takes; narrow them with tools = [...] for an MCP server or a profile",
+					"offered", len(offer), "first_left_out", e.Name)
 			})
 			break
 		}
-		offer = append(offer, llm.Tool{Name: e.Name, Description: e.Description, Schema: e.schema.offered})
+		offer = append(offer, e.described())
 	}
 	return offer
+}
+
+// All describes every tool, whoever may use it, in the order of Offer.
+func (r *Registry) All() (all []llm.Tool) {
+	for _, e := range r.catalog.Load().ordered {
+		all = append(all, e.described())
+	}
+	return all
 }
 
 // Approvers returns a tool's approvers as configured. They are needed only for a write that

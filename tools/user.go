@@ -13,6 +13,8 @@ type User struct {
 	Only  []string // a profile's tools, as patterns for Match; nil: all
 	Docs  []string // a profile's documents; nil: all
 	Admin bool
+	// Window is the model's, in tokens, which the tools on offer must not fill. 0 is no bound.
+	Window int
 
 	Scheduled bool   // the turn is a scheduled job's
 	Help      string // the name of the place's profile, if it is a help channel

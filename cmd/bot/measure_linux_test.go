@@ -64,7 +64,7 @@ func (m *meter) converse(side *bot, p sim.Post) sim.Message {
 func (m *meter) converseAPI(thread, text string) {
 	name := fmt.Sprintf("q%d-0", m.serial.Add(1))
 	if r, err := m.request(m.t.Context(), thread, "messages", fmt.Sprintf(`{"text":%q}`, name+" "+text)); !strings.Contains(r.Text, "Re: "+name) {
-		m.t.Errorf("the API met %s with %.200v, %v", name, r, err)
+		m.t.Errorf("the API met %s with %d %.200q, %v", name, r.Status, r.Text+r.Error, err)
 	}
 }
 

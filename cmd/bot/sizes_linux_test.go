@@ -168,19 +168,22 @@ func BenchmarkMCP(b *testing.B) {
 	bySize(b, "tools", 5, 200, func(b *testing.B, m *meter, size int) {
 		tools := sdk.NewServer(&sdk.Implementation{Name: "many"}, nil)
 		schema := json.RawMessage(`{"type":"object","required":["id"],"properties":{"id":{"type":"string","description":"The record's id."},"limit":{"type":"integer"}}}`)
+		description := strings.Repeat("Look up a record by its id. ", 35)
 		for n := range size {
-			tools.AddTool(&sdk.Tool{Name: fmt.Sprintf("tool%03d", n), Description: "Look up a record by its id.", InputSchema: schema, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}},
+			tools.AddTool(&sdk.Tool{Name: fmt.Sprintf("tool%03d", n), Description: description, InputSchema: schema, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}},
 				func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 					return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "found"}}}, nil
 				})
 		}
 		server := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return tools }, nil))
 		b.Cleanup(server.Close)
+		m.tables["model"] += "context_tokens = 128000\n" // room for as many tools as a provider takes
 		m.tables["tools.mcp.many"] = fmt.Sprintf("url = %q\nallow = [\"everyone\"]", server.URL)
 		m.answerWith("", call("many_tool000", `{"id":"1"}`))
 		m.measureStart(b)
 		m.everywhere(b)
 		m.measurePage(b, "tools", "/tools")
+		contains(b, m.page("/tools"), fmt.Sprintf("many_tool%03d", size-1))
 	})
 }
 

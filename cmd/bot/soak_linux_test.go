@@ -197,7 +197,7 @@ func (s *soak) callAPI(name string, e errand, text string) {
 			r, err = s.request(ctx, thread, "press", fmt.Sprintf(`{"action":"approve","value":%q}`, r.Buttons[0].Value))
 		}
 		if want := e.reply(text); err != nil || !strings.Contains(r.Text, want) {
-			s.t.Errorf("the API met %s (%s) with %.200v, %v", name, e.word, r, err)
+			s.t.Errorf("the API met %s (%s) with %d %.200q, %v", name, e.word, r.Status, r.Text+r.Error, err)
 		}
 	})
 }

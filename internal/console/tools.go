@@ -44,8 +44,11 @@ func (c *Console) tools(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page := toolsPage{Days: healthDays, Servers: c.Servers.Health(), Docs: c.Library.Health()}
-	for _, tool := range c.Tools.Offer(tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}) {
-		page.Tools = append(page.Tools, toolRow{tool.Name, tool.Description, report.Tools[tool.Name]})
+	operator := tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}
+	for _, tool := range c.Tools.All() {
+		if calls := report.Tools[tool.Name]; calls.All > 0 || c.Tools.MaySee(operator, tool.Name, nil) {
+			page.Tools = append(page.Tools, toolRow{tool.Name, tool.Description, calls})
+		}
 	}
 	for i, server := range page.Servers {
 		page.Servers[i].Error = c.Redact(server.Error)

@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bobbin/internal/markdown"
 	"bobbin/tools"
 )
 
@@ -60,7 +61,7 @@ func (s *server) writes(t *sdk.Tool) bool {
 func (s *server) tool(t *sdk.Tool, writes bool) tools.Tool {
 	return tools.Tool{
 		Name:        s.names.name(t.Name),
-		Description: clip(cmp.Or(strings.TrimSpace(t.Description), t.Title, t.Name), maxDescription),
+		Description: markdown.Head(cmp.Or(strings.TrimSpace(t.Description), t.Title, t.Name), maxDescription),
 		Schema:      readSchema(t.InputSchema),
 		Writes:      writes, Allow: s.cfg.Allow, Approvers: s.cfg.Approvers, Timeout: s.cfg.Timeout.Duration,
 		Run: func(ctx context.Context, call tools.Call) (tools.Result, error) {

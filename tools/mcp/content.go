@@ -56,11 +56,3 @@ func describe(content sdk.Content) string {
 func notShown(what, mediaType string, data []byte) string {
 	return fmt.Sprintf("[%s (%s, %d bytes), not shown.]", what, cmp.Or(mediaType, "unknown type"), len(data))
 }
-
-// clip keeps the first limit characters of text.
-func clip(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", limit, text)
-}

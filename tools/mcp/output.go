@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"bobbin/internal/markdown"
 	"bobbin/internal/pace"
 	"bobbin/internal/secret"
 )
@@ -28,7 +29,7 @@ type output struct {
 }
 
 func (o *output) note(raw []byte) {
-	line := clip(o.private.Redact(strings.TrimSpace(string(raw))), maxShownLine)
+	line := markdown.Head(o.private.Redact(strings.TrimSpace(string(raw))), maxShownLine)
 	if line == "" {
 		return
 	}

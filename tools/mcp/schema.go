@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"bobbin/internal/markdown"
 )
 
 // Servers send schemas of every draft and of none, and the registry refuses one that it cannot
@@ -152,7 +154,7 @@ func plain(in object) object {
 	for _, key := range plainKeywords {
 		value := in[key]
 		if text, ok := value.(string); ok && key == "description" {
-			value = clip(text, maxDescription)
+			value = markdown.Head(text, maxDescription)
 		}
 		if value != nil && decode(object{key: value}, maxKeywordBytes) != nil {
 			out[key] = value

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/pace"
 	"bobbin/tools"
@@ -38,7 +37,7 @@ func New(servers map[string]config.MCPServer, registry *tools.Registry, transpor
 	s := &Servers{}
 	names := slices.Sorted(maps.Keys(servers))
 	var reserved []string
-	for _, tool := range registry.Offer(tools.User{Member: chat.Member{Person: chat.Person{Operator: true}}}) {
+	for _, tool := range registry.All() {
 		reserved = append(reserved, tool.Name)
 	}
 	for _, name := range names {

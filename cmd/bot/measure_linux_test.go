@@ -61,9 +61,9 @@ func (m *meter) converse(side *bot, p sim.Post) sim.Message {
 }
 
 // converseAPI asks through the API. Any goroutine may call it.
-func (m *meter) converseAPI(thread, text string) {
+func (m *meter) converseAPI(thread string) {
 	name := fmt.Sprintf("q%d-0", m.serial.Add(1))
-	if r, err := m.request(m.t.Context(), thread, "messages", fmt.Sprintf(`{"text":%q}`, name+" "+text)); !strings.Contains(r.Text, "Re: "+name) {
+	if r, err := m.request(m.t.Context(), thread, "messages", fmt.Sprintf(`{"text":%q}`, name)); !strings.Contains(r.Text, "Re: "+name) {
 		m.t.Errorf("the API met %s with %d %.200q, %v", name, r.Status, r.Text+r.Error, err)
 	}
 }
@@ -129,7 +129,7 @@ func watchMemory(pid int) (peak func() float64) {
 func (m *meter) meanwhile() (longest func() float64) {
 	return highest(50*time.Millisecond, func() float64 {
 		began := time.Now()
-		m.converseAPI(fmt.Sprint("meanwhile", m.serial.Load()), "")
+		m.converseAPI(fmt.Sprint("meanwhile", m.serial.Load()))
 		return time.Since(began).Seconds() * 1000
 	})
 }

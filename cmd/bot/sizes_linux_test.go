@@ -38,7 +38,7 @@ func (m *meter) everywhere(b *testing.B) {
 	for _, side := range m.sides {
 		m.measure(b, side.Name(), func() { m.converse(side, sim.Post{}) })
 	}
-	m.measure(b, "api", func() { m.converseAPI(fmt.Sprint(m.serial.Load()), "") })
+	m.measure(b, "api", func() { m.converseAPI(fmt.Sprint(m.serial.Load())) })
 }
 
 func (m *meter) measurePage(b *testing.B, name, path string) {
@@ -63,7 +63,7 @@ func BenchmarkThread(b *testing.B) {
 				questions[side.Name()] = append(questions[side.Name()], side.Say(sim.Post{In: &root, Text: "A question.", Unheard: true}))
 			}
 		}
-		m.converseAPI("long", "")
+		m.converseAPI("long")
 		m.stop()
 		record := m.lengthen(size/2, questions)
 		m.start()
@@ -84,7 +84,7 @@ func BenchmarkThread(b *testing.B) {
 			})
 			m.measureCalledIn(b, side, size)
 		}
-		m.measure(b, "api ask", func() { m.converseAPI("long", "") })
+		m.measure(b, "api ask", func() { m.converseAPI("long") })
 		m.measure(b, "api retry", func() {
 			if r, err := m.request(b.Context(), "long", "messages", `{"text":"again","id":"0"}`); !strings.Contains(r.Text, "An **answer**") {
 				b.Errorf("got %v, %v", r, err)
@@ -241,7 +241,7 @@ func BenchmarkAPIBurst(b *testing.B) {
 		m.measure(b, "api", func() {
 			var calls sync.WaitGroup
 			for range size {
-				calls.Go(func() { m.converseAPI(fmt.Sprint(m.serial.Add(1)), "") })
+				calls.Go(func() { m.converseAPI(fmt.Sprint(m.serial.Add(1))) })
 			}
 			calls.Wait()
 		})

@@ -216,11 +216,10 @@ func (s *soak) attend() {
 			a.followUp()
 			return false
 		}
-		replies := a.side.replies(a.question)
-		if got := slices.DeleteFunc(slices.Clone(replies), func(m sim.Message) bool {
+		if got := slices.DeleteFunc(a.side.replies(a.question), func(m sim.Message) bool {
 			return len(m.Buttons) > 0 || !strings.Contains(m.Text, a.reply(a.question.Text))
 		}); len(got) != 1 {
-			s.t.Errorf("%.30q on %s has %d replies, among %.100v", a.question.Text, a.side.Name(), len(got), replies)
+			s.t.Errorf("%.30q, message %s on %s, has %d replies", a.question.Text, a.question.ID, a.side.Name(), len(got))
 		}
 		s.audited++
 		return true

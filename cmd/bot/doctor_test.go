@@ -237,7 +237,7 @@ func TestDoctorFindsFaultsOfSlack(t *testing.T) {
 		"the bot token":  {spoilToken("bot_token"), "FAIL +Slack bot token: .*SLACK_BOT_TOKEN"},
 		"the app token":  {spoilToken("app_token"), "FAIL +Slack app token: .*SLACK_APP_TOKEN"},
 		"a scope":        {on(func(s *slacksim.Server) { s.Withhold("chat:write") }), "FAIL +Slack scopes: .*chat:write.*reinstall"},
-		"no Socket Mode": {on(func(s *slacksim.Server) { s.TurnAway("link_disabled") }), "FAIL +Slack Socket Mode: .*switch it on"},
+		"no Socket Mode": {on(func(s *slacksim.Server) { s.TurnAway("link_disabled") }), "FAIL +Slack Socket Mode: .*switch on"},
 		"a channel":      {setting("access", "channels = ['C0ABSENT0']"), "FAIL +Slack channel: .*C0ABSENT0"},
 		"no approvals":   {func(b *bot) { b.addWrite("deploy", "group:on-call") }, "warn +approvals: .*tools.http.deploy.*slack.approvals_channel"},
 	})

@@ -48,7 +48,7 @@ func (s *session) show(ctx context.Context, turn *memory.Turn, notes ...string) 
 	card := s.card(turn)
 	card.Show(config.Thinking(turn.Shows), stepsOf(turn), notes...)
 	if turn.Job.ID == "" {
-		card.Start(ctx, turn.Began, s.storeCard)
+		card.Start(ctx, turn.Began, s.lease.Synced, s.storeCard)
 	}
 	return card
 }

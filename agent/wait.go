@@ -60,6 +60,9 @@ func (s *session) nextChore() <-chan time.Time {
 // during does slow work for the running turn, and cancels it at once if the turn ends or loses a question.
 // The work must not touch the session.
 func (s *session) during(ctx context.Context, work func(context.Context) error) error {
+	if err := s.lease.Synced(); err != nil {
+		return err
+	}
 	workCtx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	var outcome error

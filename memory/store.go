@@ -87,8 +87,22 @@ type Lease struct {
 	Recovered bool
 	// Alarm receives soon after the thread gains an input.
 	Alarm <-chan struct{}
+	// Syncing is set if the thread's input is still on its way to disk. It is closed once that has
+	// arrived, and otherwise the lease is lost. Until then the holder may read and commit, but not act.
+	Syncing <-chan struct{}
 	// Context ends with the lease, and with the context that was given to Claim.
 	Context context.Context
+}
+
+// Synced waits until the holder may act, and fails if it never may.
+func (l Lease) Synced() error {
+	if l.Syncing != nil {
+		select {
+		case <-l.Syncing:
+		case <-l.Context.Done():
+		}
+	}
+	return context.Cause(l.Context)
 }
 
 // Change is what one commit does to a thread.

@@ -247,3 +247,30 @@ func TestAFullDiskLosesNeitherQuestionsNorPaidSteps(t *testing.T) {
 		b.expectRequests(2)
 	})
 }
+
+// slowDisk hands threads over with a sync that ends when the test says.
+type slowDisk struct {
+	memory.Store
+	synced chan struct{}
+}
+
+func (s slowDisk) Claim(ctx context.Context, lane memory.Lane) (memory.Lease, bool, error) {
+	lease, ok, err := s.Store.Claim(ctx, lane)
+	lease.Syncing = s.synced
+	return lease, ok, err
+}
+
+func TestNothingIsShownOrSpentBeforeAQuestionIsOnDisk(t *testing.T) {
+	t.Parallel()
+	b, synced := newBot(t, "slack"), make(chan struct{})
+	b.startWired(func(w *wiring, store memory.Store) (assembly, error) {
+		return w.assemble(t.Context(), slowDisk{store, synced}, w.services()[0])
+	})
+	q := b.ask(1, "Hello?")
+	b.settle()
+	if requests, signs := len(b.model.Requests()), len(b.Record().Typing(q.ID)); requests+signs > 0 {
+		t.Errorf("%d requests to the model, and %d signs of life", requests, signs)
+	}
+	close(synced)
+	b.expect(q, "Re: Hello?")
+}

@@ -98,7 +98,7 @@ func failure(f chat.Failure) error { return &chat.SendError{Failure: f, Err: err
 func think(t *testing.T, s *Speaker, channel, turn int) *Thinking {
 	card := s.Thinking(quiet, chat.Thread{Channel: fmt.Sprint(channel)}, memory.Card{Turn: chat.MessageID(fmt.Sprint(turn))})
 	card.Show(config.ShowAll, nil)
-	card.Start(t.Context(), time.Now(), func(context.Context) error { return nil })
+	card.Start(t.Context(), time.Now(), func() error { return nil }, func(context.Context) error { return nil })
 	return card
 }
 

@@ -59,9 +59,10 @@ func (s *Speaker) Thinking(log *slog.Logger, t chat.Thread, card memory.Card) *T
 	return writer
 }
 
-// Start begins to show that the turn is under way, unless it has begun already. Before and after
-// the card is posted, store is called to have Card stored, so that no crash can orphan the message.
-func (t *Thinking) Start(ctx context.Context, began time.Time, store func(context.Context) error) {
+// Start begins to show that the turn is under way, unless it has begun already, as soon as synced
+// returns. Before and after the card is posted, store is called to have Card stored, so that no crash
+// can orphan the message.
+func (t *Thinking) Start(ctx context.Context, began time.Time, synced func() error, store func(context.Context) error) {
 	if t.stop != nil || t.speaker.traits.Local() {
 		return
 	}
@@ -73,7 +74,9 @@ func (t *Thinking) Start(ctx context.Context, began time.Time, store func(contex
 	t.speaker.pacer.expect(t.thread, 1)
 	t.background(func() {
 		defer t.speaker.pacer.expect(t.thread, -1)
-		t.update(ctx, stop, began, store)
+		if synced() == nil {
+			t.update(ctx, stop, began, store)
+		}
 	})
 }
 

@@ -51,8 +51,15 @@ func (s *Store) enqueue(tx *bbolt.Tx, in memory.Input) (memory.Fate, error) {
 	if err := touch(tx, h); err != nil {
 		return "", err
 	}
+	if err := addInput(tx, &in); err != nil {
+		return "", err
+	}
+	if s.writer.lone { // else the new holder might read what another write is changing
+		s.leases.foresee(thread, in)
+		s.writer.undos = append(s.writer.undos, func() { s.leases.unsee(thread) })
+	}
 	tx.OnCommit(func() { s.leases.arrive(thread) })
-	return memory.Stored, addInput(tx, in)
+	return memory.Stored, nil
 }
 
 // touch stores the head of a thread that has just gained an input.
@@ -73,25 +80,30 @@ func touch(tx *bbolt.Tx, h head) error {
 	return put(tx.Bucket(threads), keyOf(h.Thread.Key(), headTag), h)
 }
 
-func addInput(tx *bbolt.Tx, in memory.Input) error {
+func addInput(tx *bbolt.Tx, in *memory.Input) (err error) {
 	for _, name := range in.Names() {
 		if err := tx.Bucket(names).Put([]byte(name), hour(time.Now())); err != nil {
 			return err
 		}
 	}
-	seq, err := tx.Bucket(threads).NextSequence()
-	if err != nil {
+	if in.Seq, err = tx.Bucket(threads).NextSequence(); err != nil {
 		return err
 	}
-	return put(tx.Bucket(threads), numbered(keyOf(in.Event.Thread.Key(), inputTag), seq), in)
+	return put(tx.Bucket(threads), numbered(keyOf(in.Event.Thread.Key(), inputTag), in.Seq), in)
 }
 
 // Inputs implements memory.Store.
 func (s *Store) Inputs(_ context.Context, t chat.Thread, after uint64) (inputs []memory.Input, err error) {
+	unsynced := s.leases.foreseen(t) // first, since they leave it for the file
 	err = s.view(func(tx *bbolt.Tx) error {
 		inputs, err = loadInputs(tx, t.Key(), after)
 		return err
 	})
+	for _, in := range unsynced {
+		if in.Seq > after && (len(inputs) == 0 || in.Seq > inputs[len(inputs)-1].Seq) {
+			inputs = append(inputs, in)
+		}
+	}
 	return inputs, err
 }
 

@@ -28,6 +28,7 @@ type leases struct {
 type slot struct {
 	thread    chat.Thread
 	recovered bool
+	early     early
 
 	// While it is held:
 	epoch  uint64
@@ -54,6 +55,10 @@ func (ls *leases) arrive(t chat.Thread) {
 	if s == nil {
 		s = &slot{thread: t}
 		ls.slots[t.Key()] = s
+	}
+	if s.early.synced != nil {
+		close(s.early.synced)
+		s.early = early{}
 	}
 	select {
 	case s.alarm <- struct{}{}:
@@ -103,7 +108,7 @@ func (ls *leases) claim(ctx context.Context, lane memory.Lane) (memory.Lease, bo
 	ls.epoch++
 	ctx, s.end = context.WithCancelCause(ctx)
 	s.epoch, s.alarm, s.holds = ls.epoch, make(chan struct{}, 1), map[string]int{}
-	return memory.Lease{Thread: s.thread, Epoch: s.epoch, Recovered: s.recovered, Alarm: s.alarm, Context: ctx}, true
+	return memory.Lease{Thread: s.thread, Epoch: s.epoch, Recovered: s.recovered, Alarm: s.alarm, Syncing: s.early.synced, Context: ctx}, true
 }
 
 // mayCommit tells whether a lease is held. It ends one whose change would undo an erasure.
@@ -176,8 +181,7 @@ func (ls *leases) close() {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	for _, s := range ls.slots {
-		ls.withdraw(s)
-		ls.vacate(memory.Lease{Thread: s.thread, Epoch: s.epoch})
+		ls.drop(s)
 	}
 }
 
@@ -203,6 +207,12 @@ func (ls *leases) vacate(l memory.Lease) *slot {
 	s.end(memory.ErrLeaseLost)
 	s.epoch, s.alarm, s.end, s.holds, s.erased = 0, nil, nil, nil, nil
 	return s
+}
+
+// drop leaves a thread neither held nor waiting.
+func (ls *leases) drop(s *slot) {
+	ls.withdraw(s)
+	ls.vacate(memory.Lease{Thread: s.thread, Epoch: s.epoch})
 }
 
 // revoke ends a thread's lease, if it has one, as a crash would, and puts it in Arrivals.

@@ -20,6 +20,10 @@ type writer struct {
 	db   *atomic.Pointer[bbolt.DB]
 	lead chan struct{} // held by the caller that is committing a batch
 
+	// These belong to whoever holds lead, and so to a write while it is applied.
+	lone  bool     // no other write shares its transaction
+	undos []func() // for what it has changed in memory ahead of the sync, should that fail
+
 	mu      sync.Mutex // guards waiting
 	waiting []*write
 }
@@ -42,7 +46,7 @@ func (w *writer) alone(work func(*bbolt.DB) error) error {
 
 // do runs apply in a transaction and returns once that is durable. Since another write may fail
 // the transaction, apply may run more than once. It changes memory only through tx.OnCommit,
-// whose functions run in the order of the writes and before any later write.
+// whose functions run in the order of the writes and before any later write, or with an undo.
 func (w *writer) do(apply func(*bbolt.Tx) error) error {
 	own := &write{apply, make(chan error, 1)}
 	w.mu.Lock()
@@ -86,7 +90,7 @@ func (w *writer) commit(batch []*write) {
 }
 
 func (w *writer) try(batch []*write) (culprit int, err error) {
-	culprit = -1
+	culprit, w.lone, w.undos = -1, len(batch) == 1, nil
 	err = w.db.Load().Update(func(tx *bbolt.Tx) error {
 		outcome := errNoChange
 		for i, write := range batch {
@@ -101,7 +105,11 @@ func (w *writer) try(batch []*write) (culprit int, err error) {
 		return outcome
 	})
 	if errors.Is(err, errNoChange) {
-		err = nil
+		return culprit, nil
+	} else if err != nil {
+		for _, undo := range w.undos {
+			undo()
+		}
 	}
 	return culprit, err
 }

@@ -38,6 +38,22 @@ func LogKey(kind string, at time.Time, id string) string {
 	return LogPrefix + kind + "/" + at.UTC().Format(LogTime) + "/" + id
 }
 
+// EachExpired visits, for each kind of record in the log, the range of the keys from before a time.
+func EachExpired(ctx context.Context, values Values, before time.Time, visit func(from, end string) error) error {
+	for next := (Span{Prefix: LogPrefix, Limit: 1}); ; {
+		first, err := values.Scan(ctx, next)
+		if err != nil || len(first) == 0 {
+			return err
+		}
+		kind, _, _ := strings.Cut(strings.TrimPrefix(first[0].Key, LogPrefix), "/")
+		from := LogPrefix + kind + "/"
+		if err := visit(from, LogKey(kind, before, "")); err != nil {
+			return err
+		}
+		next.After = from + "\xff"
+	}
+}
+
 // Logged returns the time in a log key, and whether the key is one.
 func Logged(key string) (time.Time, bool) {
 	if rest, ok := strings.CutPrefix(key, LogPrefix); ok {

@@ -182,6 +182,7 @@ func TestForgetMe(t *testing.T) {
 
 		b.Press(1, offer, "Forget me")
 		b.awaitShown("I have forgotten")
+		lacks(t, b.storeFile(), "persimmon")
 		b.askIn(shared, 2, "What is the locker code?")
 		b.awaitShown("Re: What is the locker")
 		contains(t, b.lastRequest().Raw, "Re: loquat")

@@ -8,9 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"runtime"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -22,13 +23,15 @@ import (
 
 // Store is a memory.Store in a file.
 type Store struct {
-	path   string                   // with links followed, so that Compact replaces the file itself
-	db     atomic.Pointer[bbolt.DB] // replaced by Compact, while nothing writes
+	db     *bbolt.DB
 	writer writer
 	leases *leases
 }
 
 var _ memory.Store = (*Store)(nil)
+
+// growth is by how many bytes the file is lengthened when it is full.
+const growth = 256 << 10
 
 // ErrInUse means that another process has the store open.
 var ErrInUse = errors.New("in use by another process")
@@ -53,36 +56,33 @@ func open(path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	db, err := lock(path)
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout:         200 * time.Millisecond, // for the lock, which a killed process gives up within this
+		FreelistType:    bbolt.FreelistMapType,
+		InitialMmapSize: mapSize(path),
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{leases: newLeases()}
-	s.db.Store(db)
-	s.writer = newWriter(&s.db)
-	if s.path, err = filepath.EvalSymlinks(path); err == nil {
-		err = db.Update(s.restore)
-	}
-	if err != nil {
+	db.AllocSize = growth
+	s := &Store{db: db, writer: newWriter(db), leases: newLeases()}
+	if err := db.Update(s.restore); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-// lock opens a file for this process alone.
-func lock(path string) (*bbolt.DB, error) {
-	before, absent := os.Stat(path)
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
-		Timeout:      200 * time.Millisecond, // for the lock, which a killed process gives up within this
-		FreelistType: bbolt.FreelistMapType,
-	})
-	if err != nil || absent != nil {
-		return db, err
+// mapSize returns how much address space to map. A write that outgrows the map waits for every
+// reader, and a backup may read for a minute.
+func mapSize(path string) int {
+	if runtime.GOOS == "windows" { // where bbolt makes the file as large as its map
+		return 0
 	}
-	if after, err := os.Stat(path); err != nil || !os.SameFile(before, after) { // its owner has just compacted it
-		return nil, errors.Join(bbolterrors.ErrTimeout, db.Close())
+	size := math.MaxInt >> 29 // 16 GiB, where addresses have 64 bits
+	if file, err := os.Stat(path); err == nil {
+		size += int(file.Size())
 	}
-	return db, nil
+	return size
 }
 
 // restore rebuilds what lives in memory.
@@ -113,19 +113,9 @@ func (s *Store) Close() error {
 	return s.writer.alone(func(db *bbolt.DB) error { return db.Close() })
 }
 
-// view runs a read transaction. It must be short, since a write that grows the file waits for it.
-func (s *Store) view(read func(*bbolt.Tx) error) error {
-	for {
-		db := s.db.Load()
-		if err := db.View(read); !errors.Is(err, bbolterrors.ErrDatabaseNotOpen) || db == s.db.Load() {
-			return err
-		}
-	}
-}
-
 // Load implements memory.Store.
 func (s *Store) Load(_ context.Context, t chat.Thread) (state memory.State, err error) {
-	err = s.view(func(tx *bbolt.Tx) error {
+	err = s.db.View(func(tx *bbolt.Tx) error {
 		state, err = memory.Decode[memory.State](tx.Bucket(threads).Get(keyOf(t.Key(), stateTag)))
 		return err
 	})
@@ -134,7 +124,7 @@ func (s *Store) Load(_ context.Context, t chat.Thread) (state memory.State, err 
 
 // Entries implements memory.Store.
 func (s *Store) Entries(_ context.Context, t chat.Thread, v memory.View) (entries []memory.Entry, err error) {
-	err = s.view(func(tx *bbolt.Tx) error {
+	err = s.db.View(func(tx *bbolt.Tx) error {
 		entries, err = loadEntries(tx.Bucket(threads), t.Key(), v)
 		return err
 	})
@@ -169,7 +159,7 @@ func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memor
 
 // File implements memory.Store.
 func (s *Store) File(_ context.Context, t chat.Thread, message chat.MessageID, id string) (file memory.File, found bool, err error) {
-	err = s.view(func(tx *bbolt.Tx) error {
+	err = s.db.View(func(tx *bbolt.Tx) error {
 		data := tx.Bucket(threads).Get(fileKey(t.Key(), message, id))
 		file, err = memory.Decode[memory.File](data)
 		found = data != nil

@@ -80,7 +80,7 @@ func TestOpenNamesTheCause(t *testing.T) {
 
 func TestAFullDiskStoresNothingAndDamagesNothing(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	s.db.Load().MaxSize = 1 << 18
+	s.db.MaxSize = 2 * growth
 	stored := 0
 	for ; ; stored++ {
 		if _, err := s.Enqueue(t.Context(), []memory.Input{question(stored)}); err != nil {
@@ -90,34 +90,34 @@ func TestAFullDiskStoresNothingAndDamagesNothing(t *testing.T) {
 	if got := s.leases.arrivals.Len(); got != stored || stored == 0 {
 		t.Errorf("%d threads are ready after %d were stored", got, stored)
 	}
-	s.db.Load().MaxSize = 0
+	s.db.MaxSize = 0
 	fates, err := s.Enqueue(t.Context(), []memory.Input{question(stored - 1), question(stored)})
 	if sim.Must(t, err); fates[0] != memory.Duplicate || fates[1] != memory.Stored {
 		t.Errorf("once there is room, the last stored and the refused input are %v", fates)
 	}
-	sim.Must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
+	sim.Must(t, s.db.View(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 }
 
 func TestChatterCostsNoWrite(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
 	chatter := question(1)
 	chatter.Event.Addressed = false
-	before := s.db.Load().Stats().TxStats
+	before := s.db.Stats().TxStats
 	_, err := s.Enqueue(t.Context(), []memory.Input{chatter})
 	sim.Must(t, err)
-	if after := s.db.Load().Stats().TxStats; after.GetWrite() != before.GetWrite() {
+	if after := s.db.Stats().TxStats; after.GetWrite() != before.GetWrite() {
 		t.Error("a message outside the bot's threads was written")
 	}
 }
 
 func TestExpiryLeavesNothingBehind(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	s.db.Load().NoSync = true
+	s.db.NoSync = true
 	for n := range 2*sweepSize + 1 {
 		answer(t, s, n)
 	}
 	sim.Must(t, s.Expire(t.Context(), time.Now()))
-	sim.Must(t, s.view(func(tx *bbolt.Tx) error {
+	sim.Must(t, s.db.View(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{threads, unfinished, active, meters} {
 			if n := tx.Bucket(name).Stats().KeyN; n > 0 {
 				t.Errorf("%d keys are left in %s", n, name)

@@ -15,7 +15,7 @@ const copyBatch = 4 << 20
 // Backup writes a store that holds what this one did at one moment, and nothing deleted before it.
 // It goes by way of a file beside the store, so that a slow reader holds no transaction open.
 func (s *Store) Backup(w io.Writer) (err error) {
-	file, err := os.CreateTemp(filepath.Dir(s.path), ".backup-")
+	file, err := os.CreateTemp(filepath.Dir(s.db.Path()), ".backup-")
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (s *Store) Backup(w io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := s.view(func(tx *bbolt.Tx) error { return copyAll(db, tx) }); err != nil {
+	if err := s.db.View(func(tx *bbolt.Tx) error { return copyAll(db, tx) }); err != nil {
 		return err
 	}
 	return db.View(func(tx *bbolt.Tx) error {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -66,7 +68,7 @@ func TestAWipeWaitsForAReaderOfWhatWasDeleted(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "bot.db")
 	s, words := withDeleted(t, path), strings.Repeat("MARKER", 1000)
 	sim.Must(t, s.Set(t.Context(), "key", words))
-	sim.Must(t, s.view(func(tx *bbolt.Tx) error {
+	sim.Must(t, s.db.View(func(tx *bbolt.Tx) error {
 		sim.Must(t, s.Set(t.Context(), "key", ""))
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
@@ -109,7 +111,7 @@ func TestWipesHarmNoWriteAndNoBackup(t *testing.T) {
 	if inputs, err := s.Inputs(t.Context(), question(written).Event.Thread, uint64(written-1)); len(inputs) != 1 || s.leases.arrivals.Len() != written {
 		t.Errorf("%d of %d threads are left, and the last has %v, %v", s.leases.arrivals.Len(), written, inputs, err)
 	}
-	sim.Must(t, s.view(func(tx *bbolt.Tx) error { return <-tx.Check() }))
+	sim.Must(t, s.db.View(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 }
 
 func TestAStalledBackupHoldsUpNothingAndHasNothingDeleted(t *testing.T) {
@@ -134,7 +136,7 @@ func TestAStalledBackupHoldsUpNothingAndHasNothingDeleted(t *testing.T) {
 
 func TestTheSizeLevelsOffUnderExpiry(t *testing.T) {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	s.db.Load().NoSync = true
+	s.db.NoSync = true
 	var sizes []int64
 	for round := range 12 {
 		began := time.Now()
@@ -143,7 +145,7 @@ func TestTheSizeLevelsOffUnderExpiry(t *testing.T) {
 			sim.Must(t, s.Set(t.Context(), memory.LogKey("approval", time.Now(), fmt.Sprint(n)), strings.Repeat("1", 4000)))
 		}
 		sim.Must(t, s.Expire(t.Context(), began))
-		sim.Must(t, s.view(func(tx *bbolt.Tx) error {
+		sim.Must(t, s.db.View(func(tx *bbolt.Tx) error {
 			sizes = append(sizes, tx.Size())
 			return nil
 		}))
@@ -156,7 +158,7 @@ func TestTheSizeLevelsOffUnderExpiry(t *testing.T) {
 // crowded returns a store of threads of five turns, each thread by one of a hundred people.
 func crowded(t testing.TB, count int) *Store {
 	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
-	sim.Must(t, s.db.Load().Update(func(tx *bbolt.Tx) error {
+	sim.Must(t, s.db.Update(func(tx *bbolt.Tx) error {
 		for n := range count {
 			thread, c := chat.Thread{Platform: "test", ID: chat.MessageID(fmt.Sprintf("%06d", n))}, memory.Change{}
 			for i := range uint64(5) {
@@ -179,4 +181,17 @@ func TestErasureMissesNoThreadBetweenStretches(t *testing.T) {
 			t.Errorf("changed %d threads, want %d: %v", n, want, err)
 		}
 	}
+}
+
+func TestALongReadHoldsUpNoWriteThatGrowsTheFile(t *testing.T) {
+	if runtime.GOOS == "windows" || strconv.IntSize < 64 {
+		t.Skip("the map has no room to spare here")
+	}
+	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
+	written := make(chan error, 1)
+	sim.Must(t, s.db.View(func(*bbolt.Tx) error {
+		go func() { written <- s.Set(t.Context(), "key", strings.Repeat("x", 4<<20)) }()
+		sim.Await(t, "the write", func() bool { return len(written) > 0 })
+		return <-written
+	}))
 }

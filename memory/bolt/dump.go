@@ -12,7 +12,7 @@ import (
 
 // Dump is a memory.Dump. Writes may wait while it runs.
 func (s *Store) Dump(visit func(memory.Item) error) error {
-	return s.view(func(tx *bbolt.Tx) error {
+	return s.db.View(func(tx *bbolt.Tx) error {
 		for key := range scan(tx.Bucket(threads), nil, nil) {
 			if thread, tagged, _ := bytes.Cut(key, []byte{0}); tagged[0] == headTag {
 				if err := dumpThread(tx, string(thread), visit); err != nil {

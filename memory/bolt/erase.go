@@ -32,7 +32,7 @@ func (s *Store) Erase(ctx context.Context, platform, person string) (changed int
 			return changed, err
 		}
 		var suspects []string
-		if err := s.view(func(tx *bbolt.Tx) error {
+		if err := s.db.View(func(tx *bbolt.Tx) error {
 			suspects, from = search(tx.Bucket(threads), prefix, from, memory.Spelling(person))
 			return nil
 		}); err != nil {
@@ -43,7 +43,7 @@ func (s *Store) Erase(ctx context.Context, platform, person string) (changed int
 			return changed, err
 		}
 	}
-	return changed, nil
+	return changed, s.Wipe(ctx)
 }
 
 // search returns the threads of one stretch whose records hold some bytes, and where the next begins.

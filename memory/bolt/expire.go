@@ -3,7 +3,6 @@ package bolt
 import (
 	"bytes"
 	"context"
-	"strings"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -22,7 +21,10 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 	if err != nil {
 		return err
 	}
-	if err := s.expireLog(ctx, before); err != nil {
+	err = memory.EachExpired(ctx, s, before, func(from, end string) error {
+		return s.sweep(ctx, values, []byte(from), []byte(end), func(*bbolt.Tx, []byte, []byte) (bool, error) { return true, nil })
+	})
+	if err != nil {
 		return err
 	}
 	oldest := hour(time.Now().Add(-memory.NamesLast))
@@ -40,25 +42,6 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 		}
 		return over, err
 	})
-}
-
-// expireLog visits only the records that are due, since those of a kind sort by their time.
-func (s *Store) expireLog(ctx context.Context, before time.Time) error {
-	for next := (memory.Span{Prefix: memory.LogPrefix, Limit: 1}); ; {
-		first, err := s.Scan(ctx, next)
-		if err != nil || len(first) == 0 {
-			return err
-		}
-		kind, _, _ := strings.Cut(strings.TrimPrefix(first[0].Key, memory.LogPrefix), "/")
-		prefix := memory.LogPrefix + kind + "/"
-		if err := s.sweep(ctx, values, []byte(prefix), []byte(memory.LogKey(kind, before, "")), func(_ *bbolt.Tx, key, _ []byte) (bool, error) {
-			_, logged := memory.Logged(string(key))
-			return logged, nil
-		}); err != nil {
-			return err
-		}
-		next.After = prefix + "\xff"
-	}
 }
 
 func expireThread(tx *bbolt.Tx, thread []byte, before time.Time) (bool, error) {

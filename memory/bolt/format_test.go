@@ -36,7 +36,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	all, valuesErr := s.Scan(ctx, memory.Span{})
 	fates, fatesErr := s.Enqueue(ctx, inputs)
 	var h head
-	headErr := s.view(func(tx *bbolt.Tx) (err error) {
+	headErr := s.db.View(func(tx *bbolt.Tx) (err error) {
 		h, err = loadHead(tx, lease.Thread.Key())
 		return err
 	})

@@ -95,7 +95,7 @@ func addInput(tx *bbolt.Tx, in *memory.Input) (err error) {
 // Inputs implements memory.Store.
 func (s *Store) Inputs(_ context.Context, t chat.Thread, after uint64) (inputs []memory.Input, err error) {
 	unsynced := s.leases.foreseen(t) // first, since they leave it for the file
-	err = s.view(func(tx *bbolt.Tx) error {
+	err = s.db.View(func(tx *bbolt.Tx) error {
 		inputs, err = loadInputs(tx, t.Key(), after)
 		return err
 	})
@@ -122,25 +122,29 @@ func loadInputs(tx *bbolt.Tx, thread string, after uint64) (inputs []memory.Inpu
 
 // Threads implements memory.Store.
 func (s *Store) Threads(_ context.Context, platform string, since time.Time) ([]chat.Thread, error) {
-	var heads []head
-	err := s.view(func(tx *bbolt.Tx) error {
+	type activity struct { // the part of a head that counts here, of which there may be very many
+		Thread chat.Thread `json:"thread"`
+		Active time.Time   `json:"active"`
+	}
+	var all []*activity
+	err := s.db.View(func(tx *bbolt.Tx) error {
+		heads := tx.Bucket(threads)
 		for key := range scan(tx.Bucket(active), nil, hour(since)) {
 			if thread := string(key[8:]); platform == "" || strings.HasPrefix(thread, platform+"/") {
-				h, err := loadHead(tx, thread)
+				a, err := memory.Decode[*activity](heads.Get(keyOf(thread, headTag)))
 				if err != nil {
 					return err
+				} else if a != nil && !a.Active.Before(since) {
+					all = append(all, a)
 				}
-				heads = append(heads, h)
 			}
 		}
 		return nil
 	})
-	slices.SortFunc(heads, func(a, b head) int { return b.Active.Compare(a.Active) })
-	var found []chat.Thread
-	for _, h := range heads {
-		if !h.Active.Before(since) {
-			found = append(found, h.Thread)
-		}
+	slices.SortFunc(all, func(a, b *activity) int { return b.Active.Compare(a.Active) })
+	found := slices.Grow([]chat.Thread(nil), len(all))
+	for _, a := range all {
+		found = append(found, a.Thread)
 	}
 	return found, err
 }

@@ -12,7 +12,7 @@ import (
 
 // Get implements memory.Values.
 func (s *Store) Get(_ context.Context, key string) (value string, err error) {
-	err = s.view(func(tx *bbolt.Tx) error {
+	err = s.db.View(func(tx *bbolt.Tx) error {
 		value = string(tx.Bucket(values).Get([]byte(key)))
 		return nil
 	})
@@ -48,7 +48,7 @@ func setValue(tx *bbolt.Tx, key, value string) error {
 
 // Scan implements memory.Values.
 func (s *Store) Scan(_ context.Context, span memory.Span) (found []memory.Value, err error) {
-	err = s.view(func(tx *bbolt.Tx) error {
+	err = s.db.View(func(tx *bbolt.Tx) error {
 		for key, text := range within(tx.Bucket(values), span) {
 			if found = append(found, memory.Value{Key: string(key), Text: string(text)}); len(found) == span.Limit {
 				break

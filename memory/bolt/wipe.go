@@ -23,7 +23,7 @@ var errBeingRead = errors.New("a reader still sees pages that have been freed")
 // Wipe leaves no trace in the file of what was deleted before it. bbolt writes pages whole, so
 // such traces are only in free pages, which it overwrites with zeros. It waits for a backup.
 func (s *Store) Wipe(ctx context.Context) error {
-	file, err := os.OpenFile(s.path, os.O_RDWR, 0)
+	file, err := os.OpenFile(s.db.Path(), os.O_RDWR, 0)
 	if err != nil {
 		return fmt.Errorf("wipe the store's free pages: %w", err)
 	}

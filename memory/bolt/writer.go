@@ -3,7 +3,6 @@ package bolt
 import (
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 )
@@ -17,7 +16,7 @@ const maxBatch = 512
 // writer lets concurrent writes share one transaction, and so one sync. Unlike bbolt's own Batch
 // it waits for no timer: a batch is whatever gathered while the previous one was on its way to disk.
 type writer struct {
-	db   *atomic.Pointer[bbolt.DB]
+	db   *bbolt.DB
 	lead chan struct{} // held by the caller that is committing a batch
 
 	// These belong to whoever holds lead, and so to a write while it is applied.
@@ -33,7 +32,7 @@ type write struct {
 	done  chan error
 }
 
-func newWriter(db *atomic.Pointer[bbolt.DB]) writer {
+func newWriter(db *bbolt.DB) writer {
 	return writer{db: db, lead: make(chan struct{}, 1)}
 }
 
@@ -41,7 +40,7 @@ func newWriter(db *atomic.Pointer[bbolt.DB]) writer {
 func (w *writer) alone(work func(*bbolt.DB) error) error {
 	w.lead <- struct{}{}
 	defer func() { <-w.lead }()
-	return work(w.db.Load())
+	return work(w.db)
 }
 
 // do runs apply in a transaction and returns once that is durable. Since another write may fail
@@ -91,7 +90,7 @@ func (w *writer) commit(batch []*write) {
 
 func (w *writer) try(batch []*write) (culprit int, err error) {
 	culprit, w.lone, w.undos = -1, len(batch) == 1, nil
-	err = w.db.Load().Update(func(tx *bbolt.Tx) error {
+	err = w.db.Update(func(tx *bbolt.Tx) error {
 		outcome := errNoChange
 		for i, write := range batch {
 			switch err := write.apply(tx); {

@@ -4,7 +4,7 @@ package control
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -45,9 +45,9 @@ func (h Handlers) Call(ctx context.Context, name, argument string, out io.Writer
 type (
 	request struct{ Name, Argument string }
 	frame   struct {
-		Output []byte `json:",omitempty"`
-		Done   bool   `json:",omitempty"`
-		Error  string `json:",omitempty"`
+		Output []byte
+		Done   bool
+		Error  string
 	}
 )
 
@@ -102,8 +102,8 @@ func (s *Server) Run(ctx context.Context) {
 func (s *Server) serve(ctx context.Context, conn net.Conn) {
 	defer closeWith(ctx, conn)()
 	var r request
-	err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r)
-	out := framer{json.NewEncoder(conn)}
+	err := gob.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r)
+	out := framer{gob.NewEncoder(conn)}
 	if err == nil {
 		err = s.handlers.Call(ctx, r.Name, r.Argument, out)
 	}
@@ -114,7 +114,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 	_ = out.Encode(last) // a caller that has gone needs no answer
 }
 
-type framer struct{ *json.Encoder }
+type framer struct{ *gob.Encoder }
 
 func (f framer) Write(p []byte) (int, error) {
 	if err := f.Encode(frame{Output: p}); err != nil {
@@ -150,10 +150,10 @@ func Call(ctx context.Context, folder, name, argument string, out io.Writer) err
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	defer closeWith(ctx, conn)()
-	if err := json.NewEncoder(conn).Encode(request{name, argument}); err != nil {
+	if err := gob.NewEncoder(conn).Encode(request{name, argument}); err != nil {
 		return err
 	}
-	for frames := json.NewDecoder(conn); ; {
+	for frames := gob.NewDecoder(conn); ; {
 		var f frame
 		switch err := frames.Decode(&f); {
 		case ctx.Err() != nil:

@@ -110,7 +110,7 @@ func (s *session) lookUpLater(ctx context.Context, p chat.Person, err error, ret
 func (s *session) rightsOf(m chat.Member) rights {
 	r := rights{profile: s.profileAt(s.lease.Thread, m.Category)}
 	access := s.Config.Access
-	r.User = tools.User{Member: m, Only: r.profile.Tools, Docs: r.profile.Docs}
+	r.User = tools.User{Member: m, Only: r.profile.Tools, Docs: r.profile.Docs, Window: r.profile.Model.ContextTokens}
 	r.served = m.Operator || len(access.Channels) == 0 || access.Channels.Fit(s.lease.Thread, m.Category) > 0
 	r.member = !access.Deny.Names(m) && (!m.Guest || access.Guests.Has(m))
 	r.Admin = r.member && access.Admins.Has(m)

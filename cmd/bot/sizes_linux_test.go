@@ -177,7 +177,6 @@ func BenchmarkMCP(b *testing.B) {
 		}
 		server := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return tools }, nil))
 		b.Cleanup(server.Close)
-		m.tables["model"] += "context_tokens = 128000\n" // room for as many tools as a provider takes
 		m.tables["tools.mcp.many"] = fmt.Sprintf("url = %q\nallow = [\"everyone\"]", server.URL)
 		m.answerWith("", call("many_tool000", `{"id":"1"}`))
 		m.measureStart(b)

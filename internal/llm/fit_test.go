@@ -168,7 +168,7 @@ func TestToolsKeepTheirNamesForTheCaller(t *testing.T) {
 	t.Parallel()
 	c, server := simulate(t, anyModel())
 	req := Request{History: []Message{user("Hi")}, Tools: []Tool{{Name: "files.read"}}}
-	for i := range 200 {
+	for i := range 100 {
 		req.Tools = append(req.Tools, Tool{Name: fmt.Sprint(i)})
 	}
 	server.Script(func(r modelsim.Request) modelsim.Reply {

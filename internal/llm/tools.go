@@ -8,9 +8,6 @@ import (
 	"github.com/segmentio/encoding/json"
 )
 
-// maxTools is the most that OpenAI and Groq take.
-const maxTools = 128
-
 var (
 	goodName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 	badRunes = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -30,10 +27,6 @@ type toolKey struct{ name, description, schema string }
 type toolset []*toolSpec
 
 func (c *Client) toolset(tools []Tool) toolset {
-	if len(tools) > maxTools {
-		c.log.Warn("more tools than a model takes; the last are left out", "tools", len(tools), "limit", maxTools)
-		tools = tools[:maxTools]
-	}
 	set := make(toolset, len(tools))
 	for i, tool := range tools {
 		key := toolKey{tool.Name, tool.Description, string(tool.Schema)}

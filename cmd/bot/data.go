@@ -189,7 +189,7 @@ func (w *wiring) writeFile(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	if err = errors.Join(write(&steadyFile{file: draft}), draft.Sync(), draft.Close()); err == nil {
+	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
@@ -200,18 +200,4 @@ func (w *wiring) writeFile(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
-}
-
-// steadyFile syncs as it is written, or the store's commits would wait behind all of it at the end.
-type steadyFile struct {
-	file     *os.File
-	unsynced int
-}
-
-func (f *steadyFile) Write(p []byte) (int, error) {
-	n, err := f.file.Write(p)
-	if f.unsynced += n; err == nil && f.unsynced >= 8<<20 {
-		f.unsynced, err = 0, f.file.Sync()
-	}
-	return n, err
 }

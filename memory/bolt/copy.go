@@ -39,8 +39,7 @@ func (s *Store) Backup(w io.Writer) (err error) {
 	})
 }
 
-// copyAll copies what a transaction sees. It syncs as it goes, since the store's own syncs
-// would wait behind gigabytes of unwritten pages.
+// copyAll copies what a transaction sees.
 func copyAll(db *bbolt.DB, from *bbolt.Tx) error {
 	return from.ForEach(func(name []byte, source *bbolt.Bucket) error {
 		c := source.Cursor()
@@ -56,7 +55,7 @@ func copyAll(db *bbolt.DB, from *bbolt.Tx) error {
 				}
 				return errors.Join(err, b.SetSequence(source.Sequence()))
 			})
-			if err = errors.Join(err, db.Sync()); err != nil || key == nil {
+			if err != nil || key == nil {
 				return err
 			}
 		}

@@ -176,7 +176,12 @@ func BenchmarkMCP(b *testing.B) {
 				})
 		}
 		server := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return tools }, nil))
-		b.Cleanup(server.Close)
+		b.Cleanup(func() {
+			server.Close()
+			for session := range tools.Sessions() {
+				_ = session.Close() // the bot was killed
+			}
+		})
 		m.tables["tools.mcp.many"] = fmt.Sprintf("url = %q\nallow = [\"everyone\"]", server.URL)
 		m.answerWith("", call("many_tool000", `{"id":"1"}`))
 		m.measureStart(b)

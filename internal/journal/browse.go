@@ -125,11 +125,11 @@ func kindPrefix(kind string) string { return memory.LogPrefix + kind + "/" }
 // ratingsOf returns the start of the keys of a turn's ratings.
 func ratingsOf(turn string) string { return strings.Replace(turn, TurnKind, RatingKind, 1) }
 
-// scan yields the values of a span, and holds only a batch of them at a time.
+// scan yields the values of a span, and holds only a batch of them at a time. The first is small,
+// since most callers want only a few.
 func scan(ctx context.Context, values memory.Values, span memory.Span) iter.Seq2[memory.Value, error] {
-	span.Limit = 256
 	return func(yield func(memory.Value, error) bool) {
-		for ctx.Err() == nil {
+		for span.Limit = 8; ctx.Err() == nil; span.Limit = min(4*span.Limit, 512) {
 			batch, err := values.Scan(ctx, span)
 			if err != nil {
 				yield(memory.Value{}, err)

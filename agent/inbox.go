@@ -74,12 +74,16 @@ func (in *inbox) fill(ctx context.Context, p chat.Platform) (err error) {
 		for range len(in.queue) {
 			batch = append(batch, <-in.queue)
 		}
-		in.enqueue(ctx, batch)
+		if err := in.enqueue(ctx, batch); err != nil {
+			for range len(in.queue) { // they came before the failure was known, and would overtake the batch
+				(<-in.queue).done(err)
+			}
+		}
 	}
 	return err
 }
 
-func (in *inbox) enqueue(ctx context.Context, batch []submission) {
+func (in *inbox) enqueue(ctx context.Context, batch []submission) error {
 	inputs, err := in.sift(ctx, batch)
 	var fates []memory.Fate
 	if err == nil {
@@ -103,6 +107,7 @@ func (in *inbox) enqueue(ctx context.Context, batch []submission) {
 	for _, s := range batch {
 		s.done(err)
 	}
+	return err
 }
 
 // sift turns events into inputs. It records ratings, which belong to no thread, and drops what

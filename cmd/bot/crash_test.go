@@ -274,3 +274,33 @@ func TestNothingIsShownOrSpentBeforeAQuestionIsOnDisk(t *testing.T) {
 	close(synced)
 	b.expect(q, "Re: Hello?")
 }
+
+// stumblingDisk fails the first write of a message, once the test lets it.
+type stumblingDisk struct {
+	memory.Store
+	stumbled *atomic.Bool
+	fail     chan struct{}
+}
+
+func (s stumblingDisk) Enqueue(ctx context.Context, inputs []memory.Input) ([]memory.Fate, error) {
+	if s.stumbled.CompareAndSwap(false, true) {
+		<-s.fail
+		return nil, errors.New("connection reset")
+	}
+	return s.Store.Enqueue(ctx, inputs)
+}
+
+func TestAMessageDoesNotOvertakeOneThatIsFailingToBeStored(t *testing.T) {
+	t.Parallel()
+	b, disk := newBot(t, "slack"), stumblingDisk{stumbled: new(atomic.Bool), fail: make(chan struct{})}
+	b.startWired(func(w *wiring, store memory.Store) (assembly, error) {
+		disk.Store = store
+		return w.assemble(t.Context(), disk, w.services()[0])
+	})
+	b.Say(sim.Post{Person: 1, Direct: true, Text: "first"})
+	b.await("the write", disk.stumbled.Load)
+	b.Say(sim.Post{Person: 1, Direct: true, Text: "second"})
+	b.settle()
+	close(disk.fail)
+	contains(t, b.awaitRequests(1).Raw, "first")
+}

@@ -22,12 +22,15 @@ const (
 // doubt is a span in which messages may have been written that no node has stored. It is zero if there is none.
 type doubt struct{ since, until time.Time }
 
+// stalled tells whether the store has long been given an event. It needs t.mu.
+func (t *Tracker) stalled() bool { return len(t.unstored) > 0 && time.Since(t.unstored[0]) > stall }
+
 // doubt needs t.mu.
 func (t *Tracker) doubt() doubt {
 	now, p := time.Now(), &t.peers
 	d := doubt{since: t.cursor}
 	switch {
-	case !t.connected, len(t.unstored) > 0 && now.Sub(t.unstored[0]) > stall:
+	case !t.connected, t.stalled():
 		d.until = now
 	case t.gaps > t.closed:
 		d.until = t.missed

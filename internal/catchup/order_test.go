@@ -243,3 +243,26 @@ func TestAFailingStoreCostsNoReadingAndLosesNoOrder(t *testing.T) {
 		w.expect("1 2 3", 2)
 	})
 }
+
+func TestANodeThatStoodStillTellsTheOthersAndReadsAgain(t *testing.T) {
+	for name, stop := range map[string]func(*Tracker){
+		"its process": func(n *Tracker) { n.peers.stood = time.Now().Add(-5 * time.Second) },
+		"its store":   func(n *Tracker) { n.unstored = append(n.unstored, time.Now()) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				peer, own := w.join(), w.join()
+				w.write("a", "1") // which went to the peer
+				peer.update(func() { stop(peer) })
+				time.Sleep(4 * glance)
+				own.Submit(w.write("a", "2"), nil)
+				w.expect("1 2", 1)
+				peer.update(func() {
+					if peer.gaps == peer.closed {
+						t.Error("the peer has no gap to read")
+					}
+				})
+			})
+		})
+	}
+}

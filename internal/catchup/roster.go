@@ -1,6 +1,7 @@
 package catchup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,6 +43,7 @@ type peers struct {
 
 	nodes       int       // at the last count
 	accompanied time.Time // when that was last more than one
+	stood       time.Time // when this node last took stock
 	suspect     time.Time // until when one may be losing events that the roster does not show
 	echo        time.Time // when to read once more for one that is gone
 
@@ -98,12 +100,17 @@ func (t *Tracker) watch(ctx context.Context) error {
 	return nil
 }
 
-// standing returns what the roster should say of this node, and opens the gap of a last echo if it is time.
+// standing returns what the roster should say of this node, and opens the gap of a stall or a last echo.
 func (t *Tracker) standing() entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.peers.count(t.state.Nodes())
 	now := entry{at: time.Now(), alone: t.peers.alone()}
+	// While this node stood still, others may have passed over follow-ups to a question that it held.
+	stalled := t.stalled() || now.at.Sub(cmp.Or(t.peers.stood, now.at)) > glance+stall
+	if t.peers.stood = now.at; stalled && t.peers.scattered && !now.alone {
+		t.openGap()
+	}
 	if echo := t.peers.echo; !echo.IsZero() && now.at.After(echo) {
 		t.peers.echo = time.Time{}
 		t.openGap() // which Run finds at its next beat

@@ -82,7 +82,6 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(explain(config.ConnConfig, err), s.Close())
 	}
-	s.back.Store(new(time.Time))
 	s.beat(ctx)
 	s.running.Go(func() { s.listen(life, conn) })
 	s.running.Go(func() { s.pulse(life) })

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -24,6 +25,7 @@ import (
 // Store is a memory.Store in a file.
 type Store struct {
 	db     *bbolt.DB
+	file   *os.File // bbolt's own, which its path may no longer name
 	writer writer
 	leases *leases
 }
@@ -56,16 +58,26 @@ func open(path string) (*Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+	s := &Store{leases: newLeases()}
+	options := &bbolt.Options{
 		Timeout:         200 * time.Millisecond, // for the lock, which a killed process gives up within this
 		FreelistType:    bbolt.FreelistMapType,
 		InitialMmapSize: mapSize(path),
-	})
+		OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			s.file, err = os.OpenFile(path, flag, mode)
+			return s.file, err
+		},
+	}
+	db, err := bbolt.Open(path, 0o600, options)
+	if errors.Is(err, syscall.ENOMEM) { // the process's address space is limited
+		options.InitialMmapSize = 0
+		db, err = bbolt.Open(path, 0o600, options)
+	}
 	if err != nil {
 		return nil, err
 	}
 	db.AllocSize = growth
-	s := &Store{db: db, writer: newWriter(db), leases: newLeases()}
+	s.db, s.writer = db, newWriter(db)
 	if err := db.Update(s.restore); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -195,3 +195,12 @@ func TestALongReadHoldsUpNoWriteThatGrowsTheFile(t *testing.T) {
 		return <-written
 	}))
 }
+
+func TestAWipeSparesAFileThatHasTakenTheStoresName(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bot.db")
+	s, other := withDeleted(t, path), bytes.Repeat([]byte("x"), 1<<18)
+	sim.Must(t, errors.Join(os.Remove(path), os.WriteFile(path, other, 0o600), s.Wipe(t.Context())))
+	if !bytes.Equal(contents(t, path), other) {
+		t.Error("it was written to")
+	}
+}

@@ -22,15 +22,11 @@ var errBeingRead = errors.New("a reader still sees pages that have been freed")
 
 // Wipe leaves no trace in the file of what was deleted before it. bbolt writes pages whole, so
 // such traces are only in free pages, which it overwrites with zeros. It waits for a backup.
-func (s *Store) Wipe(ctx context.Context) error {
-	file, err := os.OpenFile(s.db.Path(), os.O_RDWR, 0)
-	if err != nil {
-		return fmt.Errorf("wipe the store's free pages: %w", err)
-	}
+func (s *Store) Wipe(ctx context.Context) (err error) {
 	for first := 0; err == nil; {
 		var wrote bool
 		err = s.writer.alone(func(db *bbolt.DB) (err error) {
-			wrote, err = wipeStretch(db, file, first)
+			wrote, err = wipeStretch(db, s.file, first)
 			return err
 		})
 		if errors.Is(err, errBeingRead) {
@@ -38,12 +34,12 @@ func (s *Store) Wipe(ctx context.Context) error {
 			continue
 		}
 		if first += wipeSize; wrote { // now, or a commit's sync would have to write it all
-			err = cmp.Or(file.Sync(), err)
+			err = cmp.Or(s.file.Sync(), err)
 		}
 		err = cmp.Or(ctx.Err(), err)
 	}
-	if closeErr := file.Close(); errors.Is(err, io.EOF) {
-		return closeErr
+	if errors.Is(err, io.EOF) {
+		return nil
 	}
 	return fmt.Errorf("wipe the store's free pages: %w", err)
 }

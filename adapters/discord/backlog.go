@@ -9,7 +9,6 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"bobbin/internal/cache"
 	"bobbin/internal/catchup"
 	"bobbin/internal/chat"
 	"bobbin/internal/pace"
@@ -23,8 +22,6 @@ const (
 	directLookBack = 30 * 24 * time.Hour
 	// soonestArchive is the least time after its last message in which a thread archives itself.
 	soonestArchive = time.Hour
-	// closedRest is how long a channel that refused the bot is left alone, unless it is heard from.
-	closedRest = time.Hour
 )
 
 // backlog reads the messages that the gateway did not deliver. It is a catchup.Source.
@@ -32,13 +29,11 @@ type backlog struct {
 	*Adapter
 	tracker *catchup.Tracker
 	calls   pace.Window
-	closed  *cache.Cache[string, struct{}] // the ids of channels, and the URLs of lists
 }
 
 func newBacklog(a *Adapter, tracker *catchup.Tracker) *backlog {
 	return &backlog{
 		Adapter: a, tracker: tracker, calls: pace.Window{Rate: a.timing.catchUp, Among: tracker.Nodes},
-		closed: cache.New[string, struct{}](maxChannels, closedRest),
 	}
 }
 
@@ -57,7 +52,7 @@ func (*backlog) Scatters() bool { return false }
 func (b *backlog) Thread(ctx context.Context, t chat.Thread, since time.Time) (events []chat.Event, _ error) {
 	s := &sweep{backlog: b, since: lastIDAt(since)}
 	if compareIDs(t.ID, s.since) > 0 {
-		s.try(ctx, t.Channel, func() (err error) {
+		s.try(ctx, func() (err error) {
 			events, err = s.starter(ctx, t)
 			return err
 		})
@@ -111,7 +106,7 @@ func where(channels []channel, match func(channel) bool) []channel {
 
 func (s *sweep) channels(ctx context.Context, guildID string) (channels []channel) {
 	list := discordgo.EndpointGuildChannels(guildID)
-	s.try(ctx, list, func() (err error) {
+	s.try(ctx, func() (err error) {
 		channels, err = get[[]channel](ctx, s.api, list)
 		return err
 	})
@@ -145,7 +140,7 @@ func (s *sweep) threads(ctx context.Context, guildID, list, query string) (threa
 		} `json:"threads"`
 	}
 	var p page
-	s.try(ctx, list, func() (err error) {
+	s.try(ctx, func() (err error) {
 		p, err = get[page](ctx, s.api, list+query)
 		return err
 	})
@@ -199,7 +194,7 @@ func (s *sweep) read(ctx context.Context, c channel, take func([]chat.Event) err
 		var page []message
 		var events []chat.Event
 		var more bool
-		if !s.try(ctx, c.ID, func() (err error) {
+		if !s.try(ctx, func() (err error) {
 			if page, more, err = s.api.page(ctx, c.ID, "after", after); err == nil {
 				events, err = s.transcript(ctx, c, page)
 			}
@@ -215,20 +210,14 @@ func (s *sweep) read(ctx context.Context, c channel, take func([]chat.Event) err
 	}
 }
 
-// try makes a call about a place at catch-up's pace, waits as Discord says, and tells whether it
+// try makes a call at catch-up's pace, waits as Discord says, and tells whether it
 // succeeded. A place that is gone or closed to the bot is no failure.
-func (s *sweep) try(ctx context.Context, place string, call func() error) bool {
-	if _, closed := s.closed.Get(place); closed {
-		return false
-	}
+func (s *sweep) try(ctx context.Context, call func() error) bool {
 	for ctx.Err() == nil && s.calls.Wait(ctx) == nil {
 		err := call()
 		switch {
 		case err == nil:
 			return true
-		case hasCode(err, missingAccess, missingPermissions):
-			s.closed.Put(place, struct{}{})
-			return false
 		case failed(err, chat.Gone):
 			return false
 		case chat.Classify(err).RetryAfter == 0:

@@ -63,17 +63,32 @@ func TestCatchesUpOnHoursButNotOnDays(t *testing.T) {
 	equal(t, w.index(chat.Said, stale.Message), -1)
 }
 
-func TestCatchUpLeavesClosedChannelsAlone(t *testing.T) {
+func TestCatchUpPassesOverAClosedChannelUntilItOpens(t *testing.T) {
 	w := newWorld(t)
-	w.Deny(0, discordsim.View)
 	w.listen()
-	for range 2 {
-		missed := w.Say(sim.Post{Text: "missed", Channel: 1, Unheard: true})
-		w.ask(0)
-		w.CloseWith(4009)
-		w.heard(missed)
+	var closed atomic.Bool
+	w.intercept(w.ChannelID(0)+"/messages", func(rw http.ResponseWriter, r *http.Request) bool {
+		return closed.Load() && respond(http.StatusForbidden, `{"code":50001,"message":"Missing Access"}`)(rw, r)
+	})
+	closed.Store(true)
+	other := w.Say(sim.Post{Text: "missed", Channel: 1, Unheard: true})
+	hidden := w.Say(sim.Post{Text: "hidden", Unheard: true}) // the later, and so read first
+	w.CloseWith(4009)
+	w.heard(other)
+	equal(t, w.index(chat.Said, hidden), -1)
+	closed.Store(false)
+	w.CloseWith(4009)
+	w.heard(hidden)
+}
+
+func TestOnlyAnUnknownMemberHasLeft(t *testing.T) {
+	w := newWorld(t)
+	w.listen()
+	for body, left := range map[string]bool{`{"code":10007}`: true, `{"code":10004}`: false, `{"code":50001}`: false} {
+		w.intercept("/members/", respond(http.StatusNotFound, body))
+		present, err := w.bot.InChannel(t.Context(), threadOf(0, ""), w.UserID(1))
+		equal(t, !present && err == nil, left)
 	}
-	equal(t, w.calls(" 403"), 1)
 }
 
 func TestCatchUpWaitsAsToldAndHoldsUpNothingLive(t *testing.T) {

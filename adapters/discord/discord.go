@@ -57,7 +57,7 @@ func New(cfg config.Discord, catchUp time.Duration, transport http.RoundTripper,
 		cfg: cfg, catchUp: catchUp, timing: defaultTiming, log: log,
 		homes:   cache.New[chat.MessageID, string](recentSize, time.Hour),
 		deleted: cache.New[chat.MessageID, struct{}](recentSize, time.Minute),
-		gone:    cache.New[string, struct{}](recentSize, closedRest),
+		gone:    cache.New[string, struct{}](recentSize, time.Hour),
 		scanned: cache.New[search, chat.MessageID](recentSize, time.Hour),
 	}
 }
@@ -103,7 +103,7 @@ func (a *Adapter) listen(ctx context.Context, in chat.Inbox, state chat.State) e
 		return err
 	}
 	missed := newBacklog(a, tracker)
-	live := newListener(a, state, tracker, missed)
+	live := newListener(a, state, tracker)
 	socket := &gateway{api: a.api, events: live, budget: budget, up: &a.connected, timing: a.timing, log: a.log}
 
 	group, ctx := errgroup.WithContext(ctx)

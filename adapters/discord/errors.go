@@ -15,6 +15,8 @@ import (
 // Discord's error codes.
 const (
 	unknownChannel     = 10003
+	unknownMember      = 10007
+	unknownUser        = 10013
 	unknownMessage     = 10008
 	tooManyOldEdits    = 30046
 	forumPostNotReady  = 40058

@@ -35,15 +35,14 @@ type listener struct {
 	*Adapter
 	state   chat.State
 	tracker *catchup.Tracker
-	missed  *backlog
 	queue   chan dispatch
 	presses chan interaction // stored, and waiting to be acknowledged
 	greeted bool
 }
 
-func newListener(a *Adapter, state chat.State, tracker *catchup.Tracker, missed *backlog) *listener {
+func newListener(a *Adapter, state chat.State, tracker *catchup.Tracker) *listener {
 	return &listener{
-		Adapter: a, state: state, tracker: tracker, missed: missed,
+		Adapter: a, state: state, tracker: tracker,
 		queue: make(chan dispatch, queueSize), presses: make(chan interaction, queueSize),
 	}
 }
@@ -170,7 +169,6 @@ func (l *listener) message(ctx context.Context, m *message) error {
 		return err
 	}
 	l.dir.meet(seat{m.GuildID, m.Author.ID}, m.Member, m.ID)
-	l.missed.closed.Forget(m.ChannelID)
 	c, err := l.dir.locate(ctx, m)
 	if err != nil {
 		return err

@@ -74,8 +74,10 @@ func (a *Adapter) InChannel(ctx context.Context, t chat.Thread, person string) (
 	if err != nil {
 		return false, err
 	}
-	m, err := a.dir.membership(ctx, seat{c.GuildID, person})
-	return m.member, err
+	if _, err = get[member](ctx, a.api, discordgo.EndpointGuildMember(c.GuildID, person)); hasCode(err, unknownMember, unknownUser) {
+		return false, nil // any other refusal is about the bot
+	}
+	return err == nil, err
 }
 
 // private tells whether a conversation is in a private thread.

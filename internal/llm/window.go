@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -32,28 +33,30 @@ func (m listedModel) window() int {
 // statedWindow asks the server how large a model's context is.
 func (e *endpoint) statedWindow(ctx context.Context, name string) (window int, ollama bool) {
 	var list struct{ Data []listedModel }
-	e.get(ctx, e.BaseURL+"/models", &list)
+	_ = e.get(ctx, e.BaseURL+"/models", &list) // then the list is empty
 	for _, m := range list.Data {
 		if (m.ID == name || len(list.Data) == 1) && m.window() > 0 { // a server with one model takes any name
 			return m.window(), false
 		}
 	}
-	window = e.ollamaWindow(ctx, name)
+	window, _ = e.ollamaWindow(ctx, name)
 	return window, window > 0
 }
 
-// ollamaWindow returns 0 unless the server is Ollama and has the model loaded.
-func (e *endpoint) ollamaWindow(ctx context.Context, name string) int {
+var errNotLoaded = errors.New("the model is not loaded")
+
+// ollamaWindow returns 0 for a server that is not Ollama, and fails if it cannot tell yet.
+func (e *endpoint) ollamaWindow(ctx context.Context, name string) (int, error) {
 	var loaded struct{ Models []listedModel }
-	if root, ok := strings.CutSuffix(e.BaseURL, "/v1"); ok {
-		e.get(ctx, root+"/api/ps", &loaded)
+	if err := e.get(ctx, strings.TrimSuffix(e.BaseURL, "/v1")+"/api/ps", &loaded); err != nil || loaded.Models == nil {
+		return 0, err
 	}
 	for _, m := range loaded.Models {
 		if strings.EqualFold(m.Name, name) || strings.EqualFold(m.Name, name+":latest") {
-			return m.window()
+			return m.window(), nil
 		}
 	}
-	return 0
+	return 0, errNotLoaded
 }
 
 // overrun fails a request that got its reply only because Ollama dropped its start, which it does
@@ -63,7 +66,7 @@ func (b *builder) overrun(ctx context.Context, r request) *failure {
 	if sent <= leastContext*3/4 || !strings.HasPrefix(e.BaseURL, "http:") {
 		return nil
 	}
-	window, _ := e.loaded.Load(ctx, b.model, func() (int, error) { return e.ollamaWindow(ctx, b.model), ctx.Err() })
+	window, _ := e.loaded.Load(ctx, b.model, func() (int, error) { return e.ollamaWindow(ctx, b.model) })
 	if window == 0 || sent <= window*3/4 || b.window+b.output <= window && sent <= window {
 		return nil
 	}
@@ -71,19 +74,24 @@ func (b *builder) overrun(ctx context.Context, r request) *failure {
 		said: fmt.Sprintf("Ollama gives it a context of only %d tokens", window), fix: "start Ollama with a larger OLLAMA_CONTEXT_LENGTH"}
 }
 
-// get leaves into as it is if the server has no such page.
-func (e *endpoint) get(ctx context.Context, address string, into any) {
+// get leaves into as it is if the server has no such page, and fails if it does not answer.
+func (e *endpoint) get(ctx context.Context, address string, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return
+		return err
 	}
 	if e.APIKey != "" {
 		req.Header.Set("Authorization", "Bearer "+e.APIKey)
 	}
-	if resp, err := e.web.Do(req); err == nil {
-		defer resp.Body.Close()
-		_ = json.NewDecoder(resp.Body).Decode(into)
+	resp, err := e.web.Do(req)
+	if _, refused := errors.AsType[*failure](err); refused {
+		return nil
+	} else if err != nil {
+		return err
 	}
+	defer resp.Body.Close()
+	_ = json.NewDecoder(resp.Body).Decode(into)
+	return nil
 }

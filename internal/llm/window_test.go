@@ -14,7 +14,9 @@ func TestARequestThatOllamaCutsIsSentAgainToFit(t *testing.T) {
 	m.BaseURL = "http://ollama.test/v1"
 	c := newClient(roundTripper(func(r *http.Request) (*http.Response, error) {
 		if r.URL.Path == "/api/ps" {
-			lookups++
+			if lookups++; lookups == 1 {
+				return respond(200, nil, `{"models":[]}`), nil // another has taken its place for the moment
+			}
 			return respond(200, nil, `{"models":[{"name":"m:latest","context_length":4096}]}`), nil
 		}
 		sizes = append(sizes, int(r.ContentLength)/4)
@@ -26,8 +28,10 @@ func TestARequestThatOllamaCutsIsSentAgainToFit(t *testing.T) {
 	}
 	long := question(slices.Repeat([]Message{answer("Yes."), user(strings.Repeat("More. ", 200))}, 30)...)
 	complete(t, c, long)
+	sizes = sizes[:1]
 	complete(t, c, long)
-	if len(sizes) != 4 || sizes[1] < 4096 || sizes[2] > 3072 || sizes[3] > 3072 || lookups != 1 {
+	complete(t, c, long)
+	if len(sizes) != 4 || sizes[1] < 4096 || sizes[2] > 3072 || sizes[3] > 3072 || lookups != 2 {
 		t.Errorf("sent requests of %v tokens, with %d lookups", sizes, lookups)
 	}
 }

@@ -116,7 +116,7 @@ func (b *bot) startWired(assemble func(*wiring, memory.Store) (assembly, error))
 	parts, err := assemble(w, store)
 	sim.Must(b.t, err)
 	b.launch(func(ctx context.Context) {
-		defer w.hangUp()
+		defer w.transport.CloseIdleConnections()
 		if err := errors.Join(parts.serve(ctx), store.Close()); err != nil {
 			b.t.Error(err)
 		}

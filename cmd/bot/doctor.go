@@ -32,7 +32,7 @@ func (c doctorCommand) Run(ctx context.Context, p process, named configPath) err
 	if err != nil {
 		return doctor.Run(ctx, p.stdout, secret.NewRedactor(nil).Redact, doctor.Config(path, nil, err))
 	}
-	defer w.hangUp()
+	defer w.transport.CloseIdleConnections()
 	w.log = slog.New(slog.DiscardHandler) // the findings say it all
 	cfg, running := w.config, w.running(ctx)
 	storeCheck, bots := w.checkStore(ctx, running)

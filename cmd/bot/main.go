@@ -88,7 +88,7 @@ func (p process) execute(ctx context.Context, command *kong.Context, path config
 	if w == nil {
 		return err
 	}
-	if w.hangUp(); err != nil {
+	if w.transport.CloseIdleConnections(); err != nil {
 		return errors.New(w.secrets.Redact(err.Error()))
 	}
 	return nil

@@ -30,9 +30,8 @@ import (
 )
 
 const (
-	// platformConnections bounds those to one host of a chat service. HTTP/2 needs one, and without it
-	// a burst is quicker on a few than when each call opens its own.
-	platformConnections = 32
+	// idleConnections is how many connections to each host are kept for the next call, or else one for each worker.
+	idleConnections = 256
 	// dialTimeout is short so that a silent host soon gives way to a retry or a fallback.
 	dialTimeout = 5 * time.Second
 )
@@ -44,8 +43,7 @@ type wiring struct {
 	secrets   *secret.Redactor
 	level     slog.LevelVar
 	log       *slog.Logger
-	transport *http.Transport // to models and tools
-	chats     *http.Transport // to the chat services
+	transport *http.Transport
 	guard     tools.Guard
 }
 
@@ -63,25 +61,18 @@ func newWiring(p process, path string) (*wiring, error) {
 		w.log = slog.New(slog.NewJSONHandler(out, options))
 	}
 	w.transport = http.DefaultTransport.(*http.Transport).Clone()
-	w.transport.MaxIdleConns, w.transport.MaxIdleConnsPerHost = 0, max(platformConnections, cfg.Limits.ParallelTurns)
+	w.transport.MaxIdleConns, w.transport.MaxIdleConnsPerHost = 0, max(idleConnections, cfg.Limits.ParallelTurns)
 	w.transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
-	w.chats = w.transport.Clone()
-	w.chats.MaxConnsPerHost = platformConnections
 	return w, nil
-}
-
-func (w *wiring) hangUp() {
-	w.transport.CloseIdleConnections()
-	w.chats.CloseIdleConnections()
 }
 
 func (w *wiring) services() (services []chat.Service) {
 	cfg := w.config
 	if cfg.Slack.BotToken != "" {
-		services = append(services, slack.New(cfg.Slack, cfg.Agent.CatchUp.Duration, w.chats, w.log))
+		services = append(services, slack.New(cfg.Slack, cfg.Agent.CatchUp.Duration, w.transport, w.log))
 	}
 	if cfg.Discord.Token != "" {
-		services = append(services, discord.New(cfg.Discord, cfg.Agent.CatchUp.Duration, w.chats, w.log))
+		services = append(services, discord.New(cfg.Discord, cfg.Agent.CatchUp.Duration, w.transport, w.log))
 	}
 	return services
 }

@@ -30,8 +30,8 @@ import (
 )
 
 const (
-	// idleConnections is how many connections to each host are kept for the next call, or else one for each worker.
-	idleConnections = 256
+	// idleConnections is how many connections to each host are kept for the next call.
+	idleConnections = 1024
 	// dialTimeout is short so that a silent host soon gives way to a retry or a fallback.
 	dialTimeout = 5 * time.Second
 )
@@ -61,7 +61,7 @@ func newWiring(p process, path string) (*wiring, error) {
 		w.log = slog.New(slog.NewJSONHandler(out, options))
 	}
 	w.transport = http.DefaultTransport.(*http.Transport).Clone()
-	w.transport.MaxIdleConns, w.transport.MaxIdleConnsPerHost = 0, max(idleConnections, cfg.Limits.ParallelTurns)
+	w.transport.MaxIdleConns, w.transport.MaxIdleConnsPerHost = 0, idleConnections
 	w.transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	return w, nil
 }

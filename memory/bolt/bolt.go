@@ -122,7 +122,13 @@ func (s *Store) restore(tx *bbolt.Tx) error {
 // Close closes the file.
 func (s *Store) Close() error {
 	s.leases.close()
-	return s.writer.alone(func(db *bbolt.DB) error { return db.Close() })
+	return s.writer.alone(func(db *bbolt.DB) (err error) {
+		if db.NoFreelistSync { // so that the next start need not find the free pages
+			db.NoFreelistSync = false
+			err = db.Update(func(*bbolt.Tx) error { return nil })
+		}
+		return errors.Join(err, db.Close())
+	})
 }
 
 // Load implements memory.Store.

@@ -41,7 +41,7 @@ func TestConformance(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "new folder", "bot.db")
 		s := opened(t, path)
 		return s, func() memory.Store {
-			sim.Must(t, s.Close()) // which writes nothing
+			sim.Must(t, s.Close()) // which writes no record
 			s = opened(t, path)
 			return s
 		}
@@ -149,5 +149,28 @@ func BenchmarkPlainAnswer(b *testing.B) {
 	s := opened(b, filepath.Join(b.TempDir(), "bot.db"))
 	for n := 0; b.Loop(); n++ {
 		answer(b, s, n)
+	}
+}
+
+func TestALongFreelistIsWrittenOnlyAtTheClose(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "bot.db")
+	s := opened(t, path)
+	s.db.NoSync = true
+	sim.Must(t, s.Set(t.Context(), "key", strings.Repeat("x", (longFreelist+100)*s.db.Info().PageSize)))
+	sim.Must(t, s.Set(t.Context(), "key", ""))
+	before := s.db.Stats().TxStats
+	sim.Must(t, s.Set(t.Context(), "key", "small"))
+	if after := s.db.Stats().TxStats; after.GetPageCount()-before.GetPageCount() > 5 {
+		t.Errorf("a small commit wrote %d pages", after.GetPageCount()-before.GetPageCount())
+	}
+	crashed := filepath.Join(t.TempDir(), "bot.db")
+	sim.Must(t, os.WriteFile(crashed, contents(t, path), 0o600))
+	sim.Must(t, s.Close())
+	for _, path := range []string{path, crashed} {
+		s := opened(t, path)
+		if value, _ := s.Get(t.Context(), "key"); value != "small" || s.db.Stats().FreePageN < longFreelist {
+			t.Errorf("it opened with %q and %d free pages", value, s.db.Stats().FreePageN)
+		}
+		sim.Must(t, s.db.View(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 	}
 }

@@ -13,6 +13,10 @@ var errNoChange = errors.New("nothing to write")
 // maxBatch bounds the memory of one transaction, and the wait behind it.
 const maxBatch = 512
 
+// longFreelist is how many free pages a commit may list. A backup or a great expiry leaves far more, and
+// writing them all would slow every commit. Without the list, a start after a crash reads the whole file.
+const longFreelist = 10_000
+
 // writer lets concurrent writes share one transaction, and so one sync. Unlike bbolt's own Batch
 // it waits for no timer: a batch is whatever gathered while the previous one was on its way to disk.
 type writer struct {
@@ -89,6 +93,8 @@ func (w *writer) commit(batch []*write) {
 }
 
 func (w *writer) try(batch []*write) (culprit int, err error) {
+	free := w.db.Stats()
+	w.db.NoFreelistSync = free.FreePageN+free.PendingPageN > longFreelist
 	culprit, w.lone, w.undos = -1, len(batch) == 1, nil
 	err = w.db.Update(func(tx *bbolt.Tx) error {
 		outcome := errNoChange

@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"adapters/", "internal/catchup"},
 	{"internal/extract", "internal/search"},
 	{"internal/access", "internal/chat", "internal/config", "internal/llm", "internal/markdown"},
-	{"internal/cache", "internal/lenient", "internal/links", "internal/pace", "internal/phrase", "internal/schedule/cron", "internal/secret"},
+	{"internal/cache", "internal/lenient", "internal/links", "internal/pace", "internal/phrase", "internal/schedule/cron", "internal/secret", "internal/socket"},
 }
 
 // importers says which packages alone may import those whose path begins so. The longest beginning
@@ -39,7 +39,7 @@ var importers = map[string][]string{
 
 	"github.com/slack-go/":             {"adapters/slack"},
 	"github.com/bwmarrin/":             {"adapters/discord"},
-	"github.com/gorilla/websocket":     {"adapters/slack", "adapters/discord"},
+	"github.com/gorilla/websocket":     {"adapters/slack", "adapters/discord", "internal/socket"},
 	"github.com/sashabaranov/":         {"internal/llm"},
 	"go.etcd.io/bbolt":                 {"memory/bolt", "internal/search"}, // the index has files of its own
 	"github.com/jackc/":                {"memory/postgres"},

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"bobbin/internal/lenient"
+	"bobbin/internal/socket"
 
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
@@ -54,28 +55,11 @@ type relay struct {
 	flowing  bool          // an event has passed, so discordgo's handshake is over
 }
 
-// dialGateway opens a socket. gorilla's own handshake would not notice that ctx has ended.
 func dialGateway(ctx context.Context, url string) (*websocket.Conn, error) {
-	stop := func() bool { return true }
-	defer func() { stop() }()
-	dialer := websocket.Dialer{
-		Proxy: http.ProxyFromEnvironment,
-		NetDialContext: func(_ context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err == nil {
-				stop = context.AfterFunc(ctx, func() { _ = conn.Close() })
-			}
-			return conn, err
-		},
-	}
-	remote, res, err := dialer.DialContext(ctx, strings.TrimSuffix(url, "/")+"/?v="+discordgo.APIVersion+"&encoding=json", nil)
-	if res != nil {
-		res.Body.Close()
-	}
+	remote, err := socket.Dial(ctx, strings.TrimSuffix(url, "/")+"/?v="+discordgo.APIVersion+"&encoding=json", nil, maxFrame)
 	if err != nil {
 		return nil, fmt.Errorf("open the gateway's socket: %w", err)
 	}
-	remote.SetReadLimit(maxFrame)
 	return remote, nil
 }
 

@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	slackgo "github.com/slack-go/slack"
 
 	"bobbin/internal/lenient"
+	"bobbin/internal/socket"
 )
 
 // slack-go's Socket Mode client redials with no delay, retries some permanent errors for ever, hides
@@ -50,27 +49,11 @@ func (a *Adapter) dial(ctx context.Context) (*websocket.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	dialer := websocket.Dialer{
-		Proxy: http.ProxyFromEnvironment,
-		NetDialContext: func(dialing context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(dialing, network, address)
-			if err == nil { // gorilla's handshake would not notice that ctx has ended
-				context.AfterFunc(ctx, func() { _ = conn.Close() })
-			}
-			return conn, err
-		},
+	conn, err := socket.Dial(opening, address, http.Header{"Origin": {"https://api.slack.com"}}, maxFrame)
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
 	}
-	conn, res, err := dialer.DialContext(opening, address, http.Header{"Origin": {"https://api.slack.com"}})
-	if res != nil {
-		res.Body.Close()
-	}
-	if parse, ok := errors.AsType[*url.Error](err); ok {
-		return nil, parse.Err // without the address, which holds a ticket
-	} else if err != nil {
-		return nil, err
-	}
-	conn.SetReadLimit(maxFrame)
-	return conn, nil
+	return conn, err
 }
 
 // connect serves one connection until it ends, and returns how long it lasted.

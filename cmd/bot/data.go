@@ -146,8 +146,6 @@ func (w *wiring) knownPlatforms() []string {
 	return slices.Compact(known)
 }
 
-func (w *wiring) controlPath() string { return w.config.Store.Path + ".control" }
-
 // call runs a handler on the store: here, or in the bot if that has it locked.
 func (w *wiring) call(ctx context.Context, name, argument string, out io.Writer) error {
 	path := w.config.Store.Path

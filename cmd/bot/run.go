@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
-
-	"bobbin/internal/control"
 )
 
 type runCommand struct{}
@@ -60,20 +57,4 @@ func unlessStopped(ctx context.Context, err error) error {
 		return err
 	}
 	return nil
-}
-
-// serveControl lets commands reach the store while this process has it locked.
-func (w *wiring) serveControl(ctx context.Context, handlers control.Handlers) (stop func()) {
-	server, err := control.Listen(w.claimControlPath(ctx), handlers)
-	if err != nil {
-		w.log.Warn("could not make the control socket, so bot console fails, and backup, export and erase need the bot stopped", "error", err)
-		return func() {}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var serving sync.WaitGroup
-	serving.Go(func() { server.Run(ctx) })
-	return func() {
-		cancel()
-		serving.Wait()
-	}
 }

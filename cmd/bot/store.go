@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"bobbin/internal/cluster"
 	"bobbin/internal/pace"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
@@ -88,4 +89,12 @@ func scrub(ctx context.Context, s store) (did, caveat string, _ error) {
 			"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n", s.Vacuum(ctx)
 	}
 	return "", "", fmt.Errorf("clear the erased words from the files of a %T: %w", s, errors.ErrUnsupported)
+}
+
+// peersOf returns the other processes that share a store.
+func peersOf(store memory.Store) cluster.Peers {
+	if shared, ok := store.(cluster.Peers); ok {
+		return shared
+	}
+	return cluster.Alone{}
 }

@@ -8,23 +8,32 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
-	"bobbin/internal/cluster"
 	"bobbin/internal/control"
-	"bobbin/memory"
 )
 
 // staleControl is the age past which a control socket that does not answer is a dead node's, not a new one's.
 const staleControl = time.Minute
 
-// peersOf returns the other processes that share a store.
-func peersOf(store memory.Store) cluster.Peers {
-	if shared, ok := store.(cluster.Peers); ok {
-		return shared
+// serveControl lets commands reach the store while this process has it locked.
+func (w *wiring) serveControl(ctx context.Context, handlers control.Handlers) (stop func()) {
+	server, err := control.Listen(w.claimControlPath(ctx), handlers)
+	if err != nil {
+		w.log.Warn("could not make the control socket, so bot console fails, and backup, export and erase need the bot stopped", "error", err)
+		return func() {}
 	}
-	return cluster.Alone{}
+	ctx, cancel := context.WithCancel(ctx)
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Run(ctx) })
+	return func() {
+		cancel()
+		serving.Wait()
+	}
 }
+
+func (w *wiring) controlPath() string { return w.config.Store.Path + ".control" }
 
 // claimControlPath returns a folder for this process's socket. Nodes may share a store.path, and
 // have no lock on it, so each takes a name of its own and clears away those of the dead.

@@ -87,8 +87,8 @@ func (e *pdfEngine) load() error {
 
 // startFromFolder leaves in the folder only code that works, and none of another version's.
 func (e *pdfEngine) startFromFolder() error {
-	if e.folder == "" {
-		return fs.ErrNotExist
+	if err := claimFolder(e.folder); err != nil {
+		return err
 	}
 	code, err := wazero.NewCompilationCacheWithDir(e.folder)
 	if err != nil {
@@ -101,6 +101,17 @@ func (e *pdfEngine) startFromFolder() error {
 		}
 	}
 	return err
+}
+
+// claimFolder makes a folder, and fails unless only this user can write there: what it holds is run.
+func claimFolder(folder string) error {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(folder); err != nil || !info.IsDir() || !isPrivate(info) {
+		return fs.ErrPermission
+	}
+	return nil
 }
 
 func (e *pdfEngine) keptCode() []string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -109,4 +110,18 @@ func TestWorkOutlivesItsCallerButKeepsItsShare(t *testing.T) {
 			t.Errorf("%v after %s", err, time.Since(start))
 		}
 	})
+}
+
+func TestCodeIsKeptOnlyInAFolderOfOnesOwn(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("none is kept here")
+	}
+	dir := t.TempDir()
+	own, open, link := filepath.Join(dir, "own"), filepath.Join(dir, "open"), filepath.Join(dir, "link")
+	sim.Must(t, errors.Join(claimFolder(own), os.Mkdir(open, 0o700), os.Chmod(open, 0o777), os.Symlink(own, link)))
+	for _, folder := range []string{open, link, ""} {
+		if claimFolder(folder) == nil {
+			t.Errorf("%q was trusted", folder)
+		}
+	}
 }

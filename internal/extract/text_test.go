@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -20,7 +21,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func extractor(t testing.TB) *Extractor {
-	e := New(t.TempDir())
+	e := New(filepath.Join(t.TempDir(), "code"))
 	t.Cleanup(func() {
 		if err := e.Close(); err != nil {
 			t.Error(err)

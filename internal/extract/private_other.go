@@ -1,0 +1,8 @@
+//go:build !unix
+
+package extract
+
+import "io/fs"
+
+// isPrivate cannot tell here whether a file is this user's alone.
+func isPrivate(fs.FileInfo) bool { return false }

@@ -198,6 +198,20 @@ func TestAStepThatEndedDuringALongOutageIsStoredBeforeItsThreadIsTakenOver(t *te
 	}
 }
 
+func TestAFencedCommitIsNotKeptForLater(t *testing.T) {
+	t.Parallel()
+	s := open(t, pgsim.Database(t))
+	l := own(t, s, 1)
+	_, err := s.pool.Exec(t.Context(), `UPDATE threads SET epoch = epoch + 1`)
+	sim.Must(t, err)
+	_, err = s.Commit(t.Context(), l, memory.Change{})
+	s.leases.mu.Lock()
+	defer s.leases.mu.Unlock()
+	if !errors.Is(err, memory.ErrLeaseLost) || len(s.leases.unsent) > 0 {
+		t.Errorf("%v, with %d commits kept", err, len(s.leases.unsent))
+	}
+}
+
 func TestANodeThatFallsSilentIsNoLongerCounted(t *testing.T) {
 	t.Parallel()
 	database := pgsim.Database(t)

@@ -2,17 +2,14 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"bobbin/memory"
 )
 
 // An outage of the database can outlast a lease whose holder has a step to store: a model's reply
 // that has been paid for, or the result of a write. The holder must stop, but the node keeps that
 // commit and makes it afterwards. It is fenced like any other, so it fails if the thread has moved on.
 
-// grace is how long after an outage, or a start during one, the threads whose leases have run out are left to their last holders.
+// grace is how long after an outage or a start the threads whose leases have run out are left to their last holders.
 const grace = 3 * pulseEvery
 
 // mayTakeOver tells whether to claim a thread whose lease has run out.
@@ -25,7 +22,7 @@ func (s *Store) mayTakeOver() bool {
 func (ls *leases) keepUnsent(l *lease, commit *batch, err error) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if delete(ls.unsent, l); err != nil && !errors.Is(err, memory.ErrLeaseLost) {
+	if delete(ls.unsent, l); err != nil && commit.err == nil && codeOf(err) != leaseLost && codeOf(err) != committedBefore {
 		ls.unsent[l] = commit
 	}
 }

@@ -224,10 +224,14 @@ func (b *bot) expect(thread sim.Message, texts ...string) {
 	}()
 	b.await(fmt.Sprintf("the thread to show %q", texts), func() bool {
 		got = b.replies(thread)
-		return slices.EqualFunc(got, texts, func(m sim.Message, text string) bool {
-			return strings.Contains(m.Text, text) && len(m.Buttons) == 0
-		})
+		matches := func(m sim.Message, text string) bool { return strings.Contains(m.Text, text) && len(m.Buttons) == 0 }
+		return slices.EqualFunc(got, texts, matches) || slices.EqualFunc(slices.DeleteFunc(slices.Clone(got), isTally), texts, matches)
 	})
+}
+
+// isTally tells the line that a thinking message shrinks to, which any turn with a call leaves if it is slow.
+func isTally(m sim.Message) bool {
+	return len(m.Buttons) == 0 && strings.Contains(m.Text, " steps · ")
 }
 
 // awaitShown waits for a message of the bot's that holds a text.

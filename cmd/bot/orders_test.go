@@ -138,6 +138,7 @@ func TestAQuestionDeletedDuringDowntimeIsNeverAnswered(t *testing.T) {
 
 func TestAMissedStopSparesLaterQuestions(t *testing.T) {
 	onBoth(t, func(_ *testing.T, b *bot) {
+		b.tables["agent"] = `catch_up = "0"` // which would bring the two in time
 		b.start()
 		q := b.ask(1, "first")
 		b.expect(q, "Re: first")

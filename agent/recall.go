@@ -116,6 +116,9 @@ func (s *session) erase(ctx context.Context, in memory.Input, by rights) error {
 		if _, _, err := Erase(context.WithoutCancel(ctx), s.Store, thread.Platform, person); err != nil || ctx.Err() != nil {
 			return err
 		}
+		if err := s.Store.Wipe(ctx); err != nil {
+			s.log.Warn("could not clear an erased person's words out of the store's files; run bot erase", "person", person, "error", err)
+		}
 		s.log.Info("erased a person at their request", "person", person)
 		s.say(e.ID, chat.Question{ID: thread.ID}, phrase.Erased.For(sample))
 	}

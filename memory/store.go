@@ -61,8 +61,9 @@ type Store interface {
 	// platform. A thread that it changes loses its lease, as in a crash, and enters Arrivals unless
 	// it is finished. Any other lease that was held meanwhile is lost at its first commit that has Quoted
 	// the person. It returns how many threads it changed, and is safe to repeat.
-	// A store that can also clears what has been deleted out of its files.
 	Erase(ctx context.Context, platform, person string) (threads int, err error)
+	// Wipe clears what has been deleted out of the store's files, as far as it can.
+	Wipe(ctx context.Context) error
 	// Expire removes the finished threads that have had no input since a time, the values
 	// logged before it, and all bookkeeping that has served its purpose.
 	Expire(ctx context.Context, before time.Time) error

@@ -23,8 +23,8 @@ const (
 	maxRequests = 1000    // for approval in one step, which has no more calls than this
 )
 
-// ErrNoAnswer is what Listen returns if a lone question got a notice in place of an answer.
-var ErrNoAnswer = errors.New("the question was not answered")
+// errNoAnswer is what Listen returns if a lone question got a notice in place of an answer.
+var errNoAnswer = errors.New("the question was not answered")
 
 // Options are where a Terminal reads and writes.
 type Options struct {
@@ -64,7 +64,7 @@ func (t *Terminal) Listen(ctx context.Context, in chat.Inbox, _ chat.State) erro
 	if t.Question != "" {
 		kind, err := t.ask(ctx, in, t.Question)
 		if err == nil && kind != chat.Answer {
-			return ErrNoAnswer
+			return errNoAnswer
 		}
 		return err
 	}
@@ -114,7 +114,7 @@ func (t *Terminal) ask(ctx context.Context, in chat.Inbox, text string) (chat.Me
 			}
 			err = t.submit(in, chat.Event{Kind: chat.Pressed, Button: choice})
 		case <-ctx.Done():
-			return chat.Notice, t.submit(in, chat.Event{Kind: chat.Said, Text: "stop"})
+			return chat.Notice, t.submit(in, chat.Event{Kind: chat.Said, Text: string(chat.Stop)})
 		}
 	}
 	return "", err
@@ -124,7 +124,7 @@ func (t *Terminal) submit(in chat.Inbox, e chat.Event) error {
 	t.serial++
 	e.ID, e.Time, e.Addressed = chat.MessageID(strconv.Itoa(t.serial)), time.Now(), true
 	e.Thread = chat.Thread{Platform: t.Traits().Name, Channel: "chat", Direct: true}
-	e.Author = chat.Person{ID: "operator", Name: "Operator", Zone: "Local", Operator: true}
+	e.Author = chat.Operator()
 	return chat.Submit(in, e)
 }
 

@@ -38,7 +38,7 @@ type channel struct {
 
 // Console returns the operator's routes. They have no guard of their own: mount them behind a login.
 func (p *Platform) Console(answers Answers) http.Handler {
-	return channel{p, ConsoleChannel, chat.Person{ID: "operator", Name: "Operator", Zone: "Local", Operator: true}, answers}.routes()
+	return channel{p, ConsoleChannel, chat.Operator(), answers}.routes()
 }
 
 // API returns the routes for whoever has a token, who is held to the same rules as anyone in a chat.

@@ -106,10 +106,10 @@ func (w *wiring) erase(ctx context.Context, store store, person string, out io.W
 		}
 		threads, removed = threads+changed, removed+gone
 	}
-	did, caveat, err := scrub(ctx, store)
-	if err != nil {
+	if err := store.Wipe(ctx); err != nil {
 		return err
 	}
+	did, caveat := w.wiping()
 	_, err = fmt.Fprintf(out, "Erased %s and %s. Threads changed: %d. Facts removed: %d.\n%s", person, did, threads, removed, caveat)
 	return err
 }

@@ -79,16 +79,13 @@ func (w *wiring) findFile() error {
 	return nil
 }
 
-// scrub clears away what an erasure has deleted, as far as the store can, and says how far that is.
-func scrub(ctx context.Context, s store) (did, caveat string, _ error) {
-	switch s := s.(type) {
-	case *bolt.Store:
-		return "wiped the store's free pages", "", s.Wipe(ctx)
-	case *postgres.Store:
-		return "vacuumed the database", "No query finds their words now, but PostgreSQL's files may hold them until the space is reused or VACUUM FULL " +
-			"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n", s.Vacuum(ctx)
+// wiping says what the store's Wipe does, and what it leaves.
+func (w *wiring) wiping() (did, caveat string) {
+	if w.config.Store.URL == "" {
+		return "wiped the store's free pages", ""
 	}
-	return "", "", fmt.Errorf("clear the erased words from the files of a %T: %w", s, errors.ErrUnsupported)
+	return "vacuumed the database", "No query finds their words now, but PostgreSQL's files may hold them until the space is reused or VACUUM FULL " +
+		"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n"
 }
 
 // peersOf returns the other processes that share a store.

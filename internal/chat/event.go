@@ -42,6 +42,11 @@ type Person struct {
 	Operator bool `json:"operator,omitempty"`
 }
 
+// Operator returns whoever runs the bot, as the author of a message.
+func Operator() Person {
+	return Person{ID: "operator", Name: "Operator", Zone: "Local", Operator: true}
+}
+
 // Standing is what the platform knows that bears on a person's rights in a thread.
 type Standing struct {
 	// Guest is set for someone who is not a full member: on Slack a guest or a person from another

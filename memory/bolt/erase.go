@@ -43,7 +43,7 @@ func (s *Store) Erase(ctx context.Context, platform, person string) (changed int
 			return changed, err
 		}
 	}
-	return changed, s.Wipe(ctx)
+	return changed, nil
 }
 
 // search returns the threads of one stretch whose records hold some bytes, and where the next begins.

@@ -74,8 +74,8 @@ func (b *batch) loadRecord(thread []byte, r *memory.Record) {
 	b.loadInputs(thread, 0, &r.Inputs)
 }
 
-// Vacuum frees for reuse the space of what was deleted. It does not overwrite it.
-func (s *Store) Vacuum(ctx context.Context) error {
+// Wipe implements memory.Store. It frees for reuse the space of what was deleted, but cannot overwrite it.
+func (s *Store) Wipe(ctx context.Context) error {
 	_, err := s.pool.Exec(ctx, `VACUUM (SKIP_LOCKED) threads, entries, inputs, files, vals`)
 	return err
 }

@@ -32,6 +32,9 @@ const (
 	// lag is how far the cursor trails the connection. It covers events still on their way, and
 	// the difference between the platform's clock and ours.
 	lag = 2 * time.Minute
+	// youngSweep is how long after its first start a sweep starts again for a new gap. Later it goes
+	// on, and the gap waits for it, or the last places might never be read.
+	youngSweep = 30 * time.Second
 	// maxThreads bounds each set of threads that is kept in memory.
 	maxThreads = 4096
 
@@ -79,6 +82,8 @@ type Tracker struct {
 	closed    int                 // how many of them have been read
 	legacies  int                 // how many of them were other nodes'
 	missed    time.Time           // when the last of them ended
+	swept     time.Time           // when the sweep under way first started
+	abort     context.CancelFunc  // ends it
 	lines     map[chat.Thread]*line
 	peers     peers
 }
@@ -159,10 +164,22 @@ func (t *Tracker) Disconnected() {
 }
 
 // Missed reports that an event was heard but could not be submitted.
-func (t *Tracker) Missed() { t.update(t.openGap) }
+func (t *Tracker) Missed() {
+	t.sweepAgain()
+	t.update(t.openGap)
+}
 
 // openGap needs t.mu.
 func (t *Tracker) openGap() { t.gaps, t.missed = t.gaps+1, time.Now() }
+
+// sweepAgain has a young sweep start again, since a live event has been missed.
+func (t *Tracker) sweepAgain() {
+	t.update(func() {
+		if time.Since(t.swept) < youngSweep {
+			t.abort()
+		}
+	})
+}
 
 // Heard reports that the connection has just proved itself, by an event or a heartbeat.
 func (t *Tracker) Heard() {
@@ -175,7 +192,11 @@ func (t *Tracker) Heard() {
 // acknowledge. An event that cannot be stored opens a gap. It never waits for the platform.
 func (t *Tracker) Submit(e chat.Event, stored func()) {
 	if l := (live{e, stored}); !t.hold(l) {
-		t.submit(l, func(error) {})
+		t.submit(l, func(err error) {
+			if err != nil {
+				t.sweepAgain()
+			}
+		})
 	}
 }
 
@@ -272,22 +293,32 @@ func (t *Tracker) awaitStore(ctx context.Context) {
 }
 
 func (t *Tracker) advance(ctx context.Context, source Source) error {
+	sweeping, abort := context.WithCancel(ctx)
+	defer abort()
 	t.mu.Lock()
 	cursor, connected, heard, gaps, closed, legacies := t.cursor, t.connected, t.heard, t.gaps, t.closed, t.legacies
 	if len(t.unstored) > 0 {
 		heard = earliest(heard, t.unstored[0])
 	}
+	due := connected && gaps > closed && t.maxAge > 0
+	if due {
+		t.swept, t.abort = cmp.Or(t.swept, time.Now()), abort
+	}
 	t.mu.Unlock()
 	if !connected {
 		return nil
 	}
-	if gaps > closed && t.maxAge > 0 {
-		if err := source.Sweep(ctx, latest(cursor, t.Oldest())); err != nil {
+	if due {
+		err := source.Sweep(sweeping, latest(cursor, t.Oldest()))
+		if sweeping.Err() != nil {
+			return pace.Sleep(ctx, retry.First) // a failing store opens one gap after another
+		} else if err != nil {
 			return err
 		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.swept = time.Time{}
 	maps.DeleteFunc(t.refused, func(_ chat.Thread, gap int) bool { return gap <= gaps })
 	if t.closed = gaps; t.legacies == legacies { // else the cursor has gone back past what was read
 		t.cursor = latest(cursor, heard.Add(-lag))

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/pace"
 	"bobbin/internal/sim"
 )
 
@@ -139,6 +141,27 @@ func TestOpenWaitsForTheStoreUntilItIsStopped(t *testing.T) {
 			if cancel(); (err == nil) != opens {
 				t.Errorf("within %v: %v", patience, err)
 			}
+		}
+	})
+}
+
+func TestOnlyAYoungSweepStartsAgainForANewGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ends []time.Duration
+		began := time.Now()
+		life(t, &sim.Inbox{}, func(ctx context.Context) error {
+			err := pace.Sleep(ctx, time.Minute)
+			ends = append(ends, time.Since(began))
+			return err
+		}, func(tracker *Tracker) {
+			for range 3 {
+				tracker.Missed()
+				time.Sleep(20 * time.Second)
+			}
+			time.Sleep(time.Hour)
+		})
+		if want := []time.Duration{20 * time.Second, 81 * time.Second, 141 * time.Second}; !slices.Equal(ends, want) {
+			t.Errorf("sweeps ended at %v, want %v", ends, want)
 		}
 	})
 }

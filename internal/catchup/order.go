@@ -107,6 +107,7 @@ func (t *Tracker) serveLines(ctx context.Context, source Source) {
 				for held, d := t.take(l); len(held) > 0 && ctx.Err() == nil; held, d = t.take(l) {
 					if t.serve(ctx, source, l, held, d) != nil {
 						t.refuse(held...)
+						t.sweepAgain()
 					}
 				}
 			})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	mathrand "math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -46,11 +47,8 @@ func Start(t testing.TB) *Server {
 
 func create(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, bin: binaries(t)}
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	sim.Must(t, err)
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	sim.Must(t, listener.Close())
+	s := &Server{t: t, bin: binaries(t), port: freePort(t)}
+	var err error
 	s.dir, err = os.MkdirTemp("", "pgsim-") //nolint:usetesting // t.TempDir is closed to other users, and a shared server outlasts t
 	sim.Must(t, err)
 	password := filepath.Join(s.dir, "password")
@@ -62,6 +60,21 @@ func create(t testing.TB) *Server {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
 	return s
+}
+
+// freePort returns one below those that systems hand out, so that no other socket is given it while
+// the server is being made or is stopped.
+func freePort(t testing.TB) int {
+	t.Helper()
+	for tries := 1; ; tries++ {
+		port := 12_000 + mathrand.N(20_000)
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil || tries == 10 {
+			sim.Must(t, err)
+			sim.Must(t, listener.Close())
+			return port
+		}
+	}
 }
 
 func binaries(t testing.TB) string {

@@ -151,6 +151,15 @@ func (in *inbox) Threads(ctx context.Context, since time.Time) ([]chat.Thread, e
 	return in.Store.Threads(ctx, in.platform, since)
 }
 
+// Joined implements chat.Inbox. Inputs are read first, since a commit moves them into the state.
+func (in *inbox) Joined(ctx context.Context, t chat.Thread) (bool, error) {
+	if inputs, err := in.Store.Inputs(ctx, t, 0); err != nil || len(inputs) > 0 {
+		return err == nil, err
+	}
+	state, err := in.Store.Load(ctx, t)
+	return state.Last > 0, err
+}
+
 // Get implements chat.State.
 func (in *inbox) Get(ctx context.Context, key string) (string, error) {
 	return in.Store.Get(ctx, in.platform+"/"+key)

@@ -70,6 +70,7 @@ func isOwn(e chat.Event) bool { return e.Author.Self }
 // precedes the others; after that, the likeliest places for a question come first.
 func (b *backlog) Sweep(ctx context.Context, since time.Time) error {
 	s := &sweep{backlog: b, since: lastIDAt(since), visited: map[string]bool{}}
+	known := s.known(ctx, since.Add(-threadLookBack)) // first: the lists show whether a missed question has a thread
 	var channels, active []channel
 	for _, id := range b.servers.reachable() {
 		channels = append(channels, s.channels(ctx, id)...)
@@ -83,7 +84,6 @@ func (b *backlog) Sweep(ctx context.Context, since time.Time) error {
 		listed[c.ID] = true
 	}
 	isArchived := func(c channel) bool { return c.isThread() && !listed[c.ID] }
-	known := s.known(ctx, since.Add(-threadLookBack))
 	active = s.stirred(active)
 	s.visit(ctx, where(known, func(c channel) bool { return !isArchived(c) }))
 	s.visit(ctx, active)

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"testing"
 	"time"
 
 	"bobbin/internal/catchup"
-	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/pace"
 	"bobbin/internal/sim"
@@ -22,7 +20,6 @@ import (
 type wide struct {
 	*discordsim.Server
 	sim.Inbox
-	known   []chat.Thread
 	backlog *backlog
 	missed  []sim.Message
 }
@@ -43,7 +40,7 @@ func newWide(t testing.TB, threads, busyChannels int) *wide {
 		channel := channels[i%busyChannels]
 		roots[i] = w.Say(sim.Post{Text: "old", Channel: channel, Mention: true})
 		w.Say(sim.Post{Text: "old", In: &roots[i]})
-		if w.known = append(w.known, threadOf(channel, roots[i].ID)); i < threads*4/5 {
+		if w.Known = append(w.Known, threadOf(channel, roots[i].ID)); i < threads*4/5 {
 			w.Archive(roots[i].ID, false)
 		}
 	}
@@ -67,20 +64,6 @@ func newWide(t testing.TB, threads, busyChannels int) *wide {
 	return w
 }
 
-// Threads implements chat.Inbox.
-func (w *wide) Threads(context.Context, time.Time) ([]chat.Thread, error) {
-	return slices.Clone(w.known), nil
-}
-
-func (w *wide) expectAllFound(t testing.TB) {
-	found := w.Events()
-	for _, m := range w.missed {
-		if !slices.ContainsFunc(found, func(e chat.Event) bool { return string(e.ID) == m.ID }) {
-			t.Fatalf("%+v was not found", m)
-		}
-	}
-}
-
 func (w *wide) sweep(ctx context.Context, gap time.Duration) error {
 	return w.backlog.Sweep(ctx, time.Now().Add(-gap))
 }
@@ -95,7 +78,7 @@ func BenchmarkCatchUp(b *testing.B) {
 				for b.Loop() {
 					sim.Must(b, w.sweep(b.Context(), gap))
 				}
-				w.expectAllFound(b)
+				w.ExpectStored(b, w.missed)
 				b.ReportMetric(float64(len(w.Stats().Calls))/float64(b.N), "calls")
 			})
 		}

@@ -147,7 +147,7 @@ func TestCatchUpOnManyArchivedThreadsCostsPagesAndNotACallForEach(t *testing.T) 
 	t.Parallel()
 	w := newWide(t, 500, 1)
 	equal(t, w.sweep(t.Context(), 10*time.Minute), nil)
-	if w.expectAllFound(t); len(w.Stats().Calls) > len(w.missed)+10 {
+	if w.ExpectStored(t, w.missed); len(w.Stats().Calls) > len(w.missed)+10 {
 		t.Errorf("it took %d calls to find %d messages", len(w.Stats().Calls), len(w.missed))
 	}
 }

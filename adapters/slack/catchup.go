@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,7 +15,7 @@ import (
 // A channel's history holds no replies, but each root there tells the time of its latest. So it is
 // read further back than the gap, and only the threads that have news are fetched.
 const (
-	lookBack    = catchup.LookBack
+	lookBack    = 7 * 24 * time.Hour
 	maxFailures = 5 // more are an outage, and end the reading
 )
 
@@ -22,13 +23,6 @@ const (
 type archive struct {
 	*Adapter
 	tracker *catchup.Tracker
-	// threadReads counts the same calls as missedThreads, and has more room. So a sweep leaves some for
-	// the threads where a live message waits, and those leave some for History and Find.
-	threadReads pace.Window
-}
-
-func newArchive(a *Adapter, tracker *catchup.Tracker) *archive {
-	return &archive{a, tracker, pace.Window{Rate: pace.Rate{N: 40, Per: time.Minute}, Among: tracker.Nodes}}
 }
 
 // reading is one pass over what was written since a time.
@@ -241,11 +235,8 @@ func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []cha
 
 // promptPage fails if there is no room for it now.
 func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
-	if q.root != "" {
-		if a.threadReads.Take() > 0 {
-			return page{}, errHeldBack
-		}
-		a.missedThreads.Add()
+	if a.liveReads.Take() > 0 || q.root != "" && a.threadReads.Take() > 0 {
+		return page{}, errHeldBack
 	}
 	return a.page(ctx, q)
 }
@@ -255,10 +246,9 @@ func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
 func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
 	for {
 		if q.root != "" {
-			if err := r.missedThreads.Wait(ctx); err != nil {
+			if err := cmp.Or(r.sweepReads.Wait(ctx), r.threadReads.Wait(ctx)); err != nil {
 				return page{}, err
 			}
-			r.threadReads.Add()
 		}
 		p, err := r.page(ctx, q)
 		wait := retryAfter(err)
@@ -267,7 +257,7 @@ func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
 		}
 		until := time.Now().Add(wait)
 		if q.root == "" {
-			r.readThreads(ctx, func() bool { return r.missedThreads.Room() > 0 })
+			r.readThreads(ctx, func() bool { return min(r.sweepReads.Room(), r.threadReads.Room()) > 0 })
 		}
 		if err := pace.Sleep(ctx, time.Until(until)); err != nil {
 			return page{}, err

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"testing"
 	"time"
 
 	"bobbin/internal/catchup"
-	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/pace"
 	"bobbin/internal/sim"
@@ -22,7 +20,6 @@ import (
 type wide struct {
 	*slacksim.Server
 	sim.Inbox
-	known   []chat.Thread
 	archive *archive
 	missed  []sim.Message
 }
@@ -37,7 +34,7 @@ func newWide(t testing.TB, threads, busyChannels int) *wide {
 		at := began.Add(time.Duration(i) * 10 * time.Second)
 		root := w.SayWith(sim.Post{Channel: i / 5 % busyChannels, Mention: i%5 == 0}, object{"ts": slacksim.Timestamp(at)})
 		if i%5 == 0 {
-			w.known = append(w.known, threadOf(root))
+			w.Known = append(w.Known, threadOf(root))
 		}
 		if i%500 == 0 {
 			w.missed = append(w.missed, w.Say(sim.Post{In: &root}))
@@ -49,25 +46,11 @@ func newWide(t testing.TB, threads, busyChannels int) *wide {
 	transport, log := &http.Transport{}, slog.New(slog.DiscardHandler)
 	t.Cleanup(transport.CloseIdleConnections)
 	bot := New(config.Slack{BotToken: slacksim.BotToken, APIURL: w.APIURL()}, time.Hour, transport, log)
-	bot.missedThreads.Rate = pace.Rate{}
+	bot.sweepReads.Rate, bot.threadReads.Rate = pace.Rate{}, pace.Rate{}
 	tracker, err := catchup.Open(t.Context(), w, w, time.Hour, log)
 	sim.Must(t, err)
-	w.archive = newArchive(bot, tracker)
+	w.archive = &archive{bot, tracker}
 	return w
-}
-
-// Threads implements chat.Inbox.
-func (w *wide) Threads(context.Context, time.Time) ([]chat.Thread, error) {
-	return slices.Clone(w.known), nil
-}
-
-func (w *wide) expectAllFound(t testing.TB) {
-	found := w.Events()
-	for _, m := range w.missed {
-		if !slices.ContainsFunc(found, func(e chat.Event) bool { return string(e.ID) == m.ID }) {
-			t.Fatalf("%+v was not found", m)
-		}
-	}
 }
 
 func (w *wide) sweep(ctx context.Context) error {
@@ -83,7 +66,7 @@ func BenchmarkCatchUp(b *testing.B) {
 			for b.Loop() {
 				sim.Must(b, w.sweep(b.Context()))
 			}
-			w.expectAllFound(b)
+			w.ExpectStored(b, w.missed)
 			for unit, method := range map[string]string{"lists": "users.conversations", "channel-reads": "conversations.history", "thread-reads": "conversations.replies"} {
 				b.ReportMetric(float64(w.Calls(method))/float64(b.N), unit)
 			}

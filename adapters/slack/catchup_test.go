@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"testing"
@@ -131,7 +132,7 @@ func TestCatchUpLeavesRoomToReadThreads(t *testing.T) {
 		reply = w.Say(sim.Post{In: &root})
 	}
 	w.start()
-	sim.Await(t, "catch-up to spend its share", func() bool { return w.bot.missedThreads.Room() == 0 })
+	sim.Await(t, "catch-up to spend its share", func() bool { return w.bot.sweepReads.Room() == 0 })
 	for range 20 {
 		w.find(threadOf(reply), answerTo(reply))
 	}
@@ -144,7 +145,7 @@ func TestCatchUpOnManyThreadsCostsPagesAndNotACallForEach(t *testing.T) {
 	t.Parallel()
 	w := newWide(t, 300, 1)
 	sim.Must(t, w.sweep(t.Context()))
-	if w.expectAllFound(t); w.Calls("conversations.replies") > 10 || w.Calls("conversations.history") > 510 {
+	if w.ExpectStored(t, w.missed); w.Calls("conversations.replies") > 10 || w.Calls("conversations.history") > 510 {
 		t.Errorf("it read %d threads and %d pages of channels", w.Calls("conversations.replies"), w.Calls("conversations.history"))
 	}
 }
@@ -158,7 +159,7 @@ func TestALiveMessageHasItsThreadReadWhileCatchUpHasSpentItsShare(t *testing.T) 
 		missed[i] = w.Say(sim.Post{In: &root})
 	}
 	w.start()
-	sim.Await(t, "catch-up to spend its share", func() bool { return w.bot.missedThreads.Room() == 0 })
+	sim.Await(t, "catch-up to spend its share", func() bool { return w.bot.sweepReads.Room() == 0 })
 	for i, earlier := range missed[:20] {
 		live := w.Say(sim.Post{In: &earlier, Mention: true})
 		w.await(live)
@@ -170,4 +171,18 @@ func TestALiveMessageHasItsThreadReadWhileCatchUpHasSpentItsShare(t *testing.T) 
 	if n := w.Calls("conversations.replies"); n != 40 {
 		t.Errorf("threads were read %d times", n)
 	}
+}
+
+func TestLiveMessagesLeaveRoomForCatchUp(t *testing.T) {
+	w := newWide(t, 1, 1)
+	w.archive.Adapter = New(w.archive.cfg, time.Hour, w.archive.http.Transport, w.archive.log) // with its limits
+	for i := range 40 {
+		if _, err := w.archive.Thread(t.Context(), w.Known[0], time.Now()); (err == nil) != (i < 30) {
+			t.Fatalf("reading %d: %v", i, err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second) // less than a wait for room
+	defer cancel()
+	sim.Must(t, w.sweep(ctx))
+	w.ExpectStored(t, w.missed)
 }

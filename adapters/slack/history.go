@@ -59,32 +59,40 @@ func (a *Adapter) walkEnds(ctx context.Context, q query, n int, visit func(*mess
 	} else if more && len(start) == 0 {
 		return walk(ctx, a.page, q, visit)
 	}
-	var end []message
 	if more {
-		root, known := start[0], start[len(start)-1].TS
-		last := timeOf(cmp.Or(q.latest, root.LatestReply, timestamp(time.Now())))
-		span := max(last.Sub(timeOf(known))/time.Duration(max(root.Replies/n, 1)), time.Microsecond)
-		for ; len(end) < n && q.oldest != known; span *= 2 {
-			q.oldest = max(known, timestamp(last.Add(-span)))
-			var part []message
-			if err := walk(ctx, a.page, q, func(m *message) bool {
-				if m.TS > q.oldest {
-					part = append(part, *m)
-				}
-				return true
-			}); err != nil {
-				return err
-			}
-			end, q.latest = append(part, end...), q.oldest
-		}
-		if q.oldest != known {
-			start = start[:1]
+		if start, err = a.withEnd(ctx, q, start, n); err != nil {
+			return err
 		}
 	}
-	for _, m := range slices.Concat(start, end) {
+	for _, m := range start {
 		visit(&m)
 	}
 	return nil
+}
+
+// withEnd adds at least a thread's latest n replies to its first page, of which only the root is kept if they do not meet.
+func (a *Adapter) withEnd(ctx context.Context, q query, start []message, n int) ([]message, error) {
+	root, known := start[0], start[len(start)-1].TS
+	last := timeOf(cmp.Or(q.latest, root.LatestReply, timestamp(time.Now())))
+	span := max(last.Sub(timeOf(known))/time.Duration(max(root.Replies/n, 1)), time.Microsecond)
+	var end []message
+	for ; len(end) < n && q.oldest != known; span *= 2 {
+		q.oldest = max(known, timestamp(last.Add(-span)))
+		var part []message
+		if err := walk(ctx, a.page, q, func(m *message) bool {
+			if m.TS > q.oldest {
+				part = append(part, *m)
+			}
+			return true
+		}); err != nil {
+			return nil, err
+		}
+		end, q.latest = append(part, end...), q.oldest
+	}
+	if q.oldest != known {
+		start = start[:1]
+	}
+	return slices.Concat(start, end), nil
 }
 
 // messageTS returns id if it names a message, and "" if it names a press, a file or nothing.

@@ -46,7 +46,7 @@ func (a *Adapter) Listen(ctx context.Context, in chat.Inbox, state chat.State) e
 		defer catchingUp.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		catchingUp.Go(func() { tracker.Run(ctx, newArchive(a, tracker)) })
+		catchingUp.Go(func() { tracker.Run(ctx, &archive{a, tracker}) })
 		err = (&listener{Adapter: a, tracker: tracker}).run(ctx)
 	}
 	if ctx.Err() == nil {

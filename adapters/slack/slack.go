@@ -42,9 +42,11 @@ type Adapter struct {
 
 	// spareLookups counts every call of users.info. Once it is full, only askers are looked up.
 	spareLookups pace.Window
-	// missedThreads holds catch-up to part of the limit on reading threads, which History and Find need too.
-	missedThreads pace.Window
-	silence       time.Duration // how long a socket may carry nothing, not even a ping
+	// Catch-up has part of the limit on reading threads, which History and Find need too. A sweep and
+	// the readings that live messages wait for each have less than that, so that neither starves the other.
+	threadReads, sweepReads, liveReads pace.Window
+
+	silence time.Duration // how long a socket may carry nothing, not even a ping
 }
 
 var _ chat.Service = (*Adapter)(nil)
@@ -54,19 +56,23 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 	a := &Adapter{
 		cfg: cfg, catchUp: catchUp, log: log, http: client,
-		api:           slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
-		identity:      cache.New[struct{}, identity](1, 24*time.Hour),
-		profiles:      cache.New[string, profile](10_000, time.Hour),
-		elsewhere:     cache.New[string, struct{}](10_000, 24*time.Hour),
-		groups:        cache.New[struct{}, directory](1, groupsLast),
-		members:       cache.New[string, []string](1000, groupsLast),
-		files:         cache.New[string, file](1000, 10*time.Minute),
-		names:         cache.New[string, string](10_000, time.Hour),
-		spareLookups:  pace.Window{Rate: pace.Rate{N: 50, Per: time.Minute}}, // half of Slack's limit
-		missedThreads: pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
-		silence:       30 * time.Second,
+		api:          slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
+		identity:     cache.New[struct{}, identity](1, 24*time.Hour),
+		profiles:     cache.New[string, profile](10_000, time.Hour),
+		elsewhere:    cache.New[string, struct{}](10_000, 24*time.Hour),
+		groups:       cache.New[struct{}, directory](1, groupsLast),
+		members:      cache.New[string, []string](1000, groupsLast),
+		files:        cache.New[string, file](1000, 10*time.Minute),
+		names:        cache.New[string, string](10_000, time.Hour),
+		spareLookups: pace.Window{Rate: pace.Rate{N: 50, Per: time.Minute}}, // half of Slack's limit
+		threadReads:  pace.Window{Rate: pace.Rate{N: 40, Per: time.Minute}},
+		sweepReads:   pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
+		liveReads:    pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
+		silence:      30 * time.Second,
 	}
-	a.spareLookups.Among, a.missedThreads.Among = a.nodes, a.nodes
+	for _, w := range []*pace.Window{&a.spareLookups, &a.threadReads, &a.sweepReads, &a.liveReads} {
+		w.Among = a.nodes
+	}
 	return a
 }
 

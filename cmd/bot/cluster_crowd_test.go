@@ -118,7 +118,7 @@ func thousandQuestions(t *testing.T, f *fleet) {
 	until(20 * time.Second)
 	db.Resume()
 	for shown, wrong := c.answers(); wrong >= 0; shown, wrong = c.answers() {
-		if until(time.Since(began) + 500*time.Millisecond); time.Since(began) > 3*time.Minute {
+		if until(time.Since(began) + 500*time.Millisecond); time.Since(began) > 2*time.Minute {
 			t.Fatalf("thread %d shows %q after %d questions", wrong, shown[c.roots[wrong].Root], c.asked[wrong])
 		}
 	}

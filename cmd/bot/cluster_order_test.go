@@ -86,3 +86,25 @@ func TestNothingOvertakesWhatWasWrittenWhileTheDatabaseWasAway(t *testing.T) {
 		b.expect(q, "Re: question", "Re: first", "Re: second")
 	})
 }
+
+func TestAmongNodesAFollowUpWithoutAMentionOvertakesNothingAndTalkCostsNoReading(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.startNodes(pgsim.Database(t))
+	slack := b.Platform.(*slacksim.Server)
+	q := b.ask(1, "question")
+	b.expect(q, "Re: question")
+	b.settle()
+	b.stallSweeps()
+	before, elsewhere := slack.Calls("conversations.replies"), b.Say(sim.Post{Person: 2, Text: "root"})
+	b.Say(sim.Post{In: &elsewhere, Person: 2, Text: "talk"})
+	b.Say(sim.Post{In: &q, Person: 1, Text: "plum", Unheard: true})
+	b.Say(sim.Post{In: &q, Person: 1, Text: "quince"})
+	b.awaitShown("Re: quince")
+	if sent := b.lastRequest().Raw; !regexp.MustCompile(`plum.*quince`).MatchString(sent) {
+		t.Errorf("the model was sent %s", sent)
+	}
+	if reads := slack.Calls("conversations.replies") - before; reads != 1 {
+		t.Errorf("threads were read %d times", reads)
+	}
+}

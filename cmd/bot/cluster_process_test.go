@@ -80,8 +80,9 @@ func TestRealProcesses(t *testing.T) {
 		}
 	}
 	for name, scenario := range map[string]func(*testing.T, *fleet){
-		"a dead node's message is not overtaken":   lostWith(syscall.SIGKILL, 1500*time.Millisecond),
-		"a frozen node's message is not overtaken": lostWith(syscall.SIGSTOP, 3500*time.Millisecond),
+		"a dead node's message is not overtaken":   lostWith(syscall.SIGKILL),
+		"a frozen node's message is not overtaken": lostWith(syscall.SIGSTOP),
+		"a deaf node's message is not overtaken":   lostWith(0),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -106,8 +107,8 @@ func takeover(t *testing.T, f *fleet) {
 	f.expect(q, "Re: question")
 }
 
-// lostWith ends a node, loses a message with it, and asks again in that thread once the other can have noticed.
-func lostWith(signal syscall.Signal, notice time.Duration) func(*testing.T, *fleet) {
+// lostWith signals a node, loses a message with it, and asks again in that thread before the other can have noticed.
+func lostWith(signal syscall.Signal) func(*testing.T, *fleet) {
 	return func(_ *testing.T, f *fleet) {
 		doomed := f.spawn(1)[0]
 		f.spawn(1)
@@ -118,7 +119,6 @@ func lostWith(signal syscall.Signal, notice time.Duration) func(*testing.T, *fle
 		f.Platform.(*slacksim.Server).Favour(1)
 		doomed(signal)
 		f.Say(sim.Post{In: &q, Person: 2, Text: "first", Mention: true, Unheard: true})
-		time.Sleep(notice)
 		f.askIn(q, 3, "second")
 		f.expect(q, "Re: question", "Re: first", "Re: second")
 	}

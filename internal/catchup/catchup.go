@@ -9,7 +9,8 @@
 // one that falls silent passes to another as a gap to read.
 //
 // Reading a gap can take minutes. Meanwhile a live message waits a moment for a reading of its own
-// thread alone, so that it overtakes nothing there.
+// thread alone, so that it overtakes nothing there. So does every live message while other nodes
+// share the platform's events, since one of them may be holding or losing an earlier one.
 package catchup
 
 import (
@@ -67,7 +68,6 @@ type Tracker struct {
 
 	opened chan *line // each of lines, until Run has taken it up
 	read   *cache.Cache[chat.Thread, mark]
-	joined *cache.Cache[struct{}, map[chat.Thread]bool] // the bot's threads
 
 	keeping sync.Mutex // held while the roster is written, and guards kept
 	kept    entry
@@ -108,7 +108,7 @@ func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Dura
 	t := &Tracker{
 		in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1,
 		refused: map[chat.Thread]int{}, lines: map[chat.Thread]*line{}, opened: make(chan *line, maxThreads),
-		read: cache.New[chat.Thread, mark](maxThreads, time.Hour), joined: cache.New[struct{}, map[chat.Thread]bool](1, time.Second),
+		read: cache.New[chat.Thread, mark](maxThreads, time.Hour),
 	}
 	now := time.Now().Format(time.RFC3339Nano)
 	var first string
@@ -238,9 +238,6 @@ func (t *Tracker) refuse(events ...live) {
 
 // Store hands missed events to the inbox, and waits until they are stored.
 func (t *Tracker) Store(ctx context.Context, events []chat.Event) error {
-	if len(events) > 0 {
-		defer t.joined.Forget(struct{}{})
-	}
 	return t.storeInOrder(ctx, merge(events, nil))
 }
 

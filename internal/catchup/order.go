@@ -15,8 +15,6 @@ const (
 	patience = 2 * time.Second
 	// stall is how long the store may take before what it was sent counts as possibly lost.
 	stall = time.Second
-	// LookBack is how long before a gap a thread must have been active to count as one of the bot's.
-	LookBack = 7 * 24 * time.Hour
 )
 
 // doubt is a span in which messages may have been written that no node has stored. It is zero if there is none.
@@ -27,20 +25,14 @@ func (t *Tracker) stalled() bool { return len(t.unstored) > 0 && time.Since(t.un
 
 // doubt needs t.mu.
 func (t *Tracker) doubt() doubt {
-	now, p := time.Now(), &t.peers
 	d := doubt{since: t.cursor}
-	switch {
+	switch p := t.peers; {
+	case p.scattered && (p.others > 0 || t.state.Nodes() > 1 || !p.echo.IsZero()):
+		d = doubt{earliest(t.cursor, p.cursor), time.Now()}
 	case !t.connected, t.stalled():
-		d.until = now
+		d.until = time.Now()
 	case t.gaps > t.closed:
 		d.until = t.missed
-	}
-	if p.scattered {
-		p.count(t.state.Nodes())
-		d = doubt{earliest(d.since, p.cursor), latest(d.until, latest(p.missed, p.echo))}
-		if blind := !p.alone() && now.Sub(p.glanced) > glance+stall; blind || now.Before(p.suspect) {
-			d.until = latest(d.until, now)
-		}
 	}
 	if d.until.IsZero() || t.maxAge == 0 {
 		return doubt{}
@@ -161,19 +153,11 @@ func (t *Tracker) worthReading(ctx context.Context, held []live, d doubt) (bool,
 	if !slices.ContainsFunc(held, func(e live) bool { return t.mayOvertake(e.Event, d) }) {
 		return false, nil
 	}
-	if slices.ContainsFunc(held, func(e live) bool { return e.Addressed }) {
-		_, err := t.state.Get(ctx, firstKey)
-		return true, err
-	}
-	joined, err := t.joined.Load(ctx, struct{}{}, func() (map[chat.Thread]bool, error) {
-		threads, err := t.Threads(ctx, d.since.Add(-LookBack))
-		set := make(map[chat.Thread]bool, len(threads))
-		for _, thread := range threads {
-			set[thread] = true
-		}
-		return set, err
-	})
-	return joined[held[0].Thread], err
+	thread := held[0].Thread
+	joined, err := t.in.Joined(ctx, thread)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return joined || t.refused[thread] > 0 || slices.ContainsFunc(held, func(e live) bool { return e.Addressed }), err
 }
 
 // merge puts live events in place of their copies in a thread's history, since they say more, and the rest at its end.

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"bobbin/internal/chat"
 	"bobbin/internal/sim"
@@ -33,11 +36,11 @@ type world struct {
 func (w *world) Nodes() int     { return int(w.nodes.Load()) }
 func (w *world) Scatters() bool { return !w.broadcast }
 
-func (w *world) Get(ctx context.Context, key string) (string, error) {
+func (w *world) Joined(ctx context.Context, t chat.Thread) (bool, error) {
 	if w.away.Load() {
-		return "", errAway
+		return false, errAway
 	}
-	return w.Inbox.Get(ctx, key)
+	return w.Inbox.Joined(ctx, t)
 }
 
 func (w *world) Sweep(ctx context.Context, _ time.Time) error {
@@ -102,41 +105,36 @@ func inWorld(t *testing.T, story func(*world)) {
 
 func TestAMessageWaitsForItsThreadOnlyInDoubt(t *testing.T) {
 	for name, tc := range map[string]struct {
-		trouble        func(w *world, own, peer *Tracker)
+		trouble        func(*world, *Tracker)
 		doubt, ofPeers bool
 	}{
-		"all is well":         {trouble: func(*world, *Tracker, *Tracker) {}},
-		"it has a gap":        {doubt: true, trouble: func(_ *world, own, _ *Tracker) { own.Missed() }},
-		"it is being resumed": {doubt: true, trouble: func(_ *world, own, _ *Tracker) { own.Disconnected() }},
-		"a peer is silent":    {doubt: true, ofPeers: true, trouble: func(w *world, _, _ *Tracker) { w.nodes.Add(-1) }},
-		"a peer has a gap": {doubt: true, ofPeers: true, trouble: func(_ *world, _, peer *Tracker) {
-			peer.Missed()
-			time.Sleep(10 * time.Minute)
-		}},
-		"a peer has a stray socket": {doubt: true, ofPeers: true, trouble: func(_ *world, _, peer *Tracker) {
-			peer.Stray()
-			time.Sleep(lastEcho / 2)
-		}},
-		"the store was away": {doubt: true, ofPeers: true, trouble: func(w *world, _, _ *Tracker) {
-			w.away.Store(true)
-			time.Sleep(2 * glance)
-			w.away.Store(false)
-		}},
-		"a peer was silent long ago": {trouble: func(w *world, _, _ *Tracker) {
+		"all is well":                       {trouble: func(*world, *Tracker) {}},
+		"it has a gap":                      {doubt: true, trouble: func(_ *world, n *Tracker) { n.Missed() }},
+		"it is being resumed":               {doubt: true, trouble: func(_ *world, n *Tracker) { n.Disconnected() }},
+		"it has a peer":                     {doubt: true, ofPeers: true, trouble: func(w *world, _ *Tracker) { w.join() }},
+		"a peer has only just been counted": {doubt: true, ofPeers: true, trouble: func(w *world, _ *Tracker) { w.nodes.Add(1) }},
+		"a peer has fallen silent": {doubt: true, ofPeers: true, trouble: func(w *world, _ *Tracker) {
+			w.join()
+			time.Sleep(beat)
 			w.nodes.Add(-1)
-			time.Sleep(2 * glance)
-			w.nodes.Add(1)
-			time.Sleep(takeover)
+		}},
+		"a peer has long had a gap": {doubt: true, ofPeers: true, trouble: func(w *world, n *Tracker) {
+			w.join().Missed()
+			listenForAnHour(n)
+		}},
+		"there is a stray socket": {doubt: true, ofPeers: true, trouble: func(_ *world, n *Tracker) {
+			n.Stray()
+			time.Sleep(lastEcho / 2)
 		}},
 	} {
 		for platform, broadcast := range map[string]bool{"scattered": false, "broadcast": true} {
 			t.Run(name+"/"+platform, func(t *testing.T) {
 				inWorld(t, func(w *world) {
 					w.broadcast = broadcast
-					peer, own := w.join(), w.join()
+					node := w.join()
 					w.write("a", "missed")
-					tc.trouble(w, own, peer)
-					if own.Submit(w.write("a", "live"), nil); tc.doubt && (!tc.ofPeers || !broadcast) {
+					tc.trouble(w, node)
+					if node.Submit(w.write("a", "live"), nil); tc.doubt && (!tc.ofPeers || !broadcast) {
 						w.expect("missed live", 1)
 					} else {
 						w.expect("live", 0)
@@ -145,6 +143,26 @@ func TestAMessageWaitsForItsThreadOnlyInDoubt(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestMessagesKeepTheirOrderHoweverTheyAreScattered(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		const count = 8
+		receivers := rapid.SliceOfN(rapid.IntRange(0, 3), count, count).Draw(rt, "receivers") // the last loses all
+		delays := rapid.SliceOfN(rapid.IntRange(0, 20), count, count).Draw(rt, "delays")
+		inWorld(t, func(w *world) {
+			nodes := []*Tracker{w.join(), w.join(), w.join()}
+			w.slow.Store(int64(3 * time.Millisecond))
+			for i, receiver := range receivers {
+				if e := w.write("a", strconv.Itoa(i)); receiver < len(nodes) {
+					time.AfterFunc(time.Duration(delays[i])*time.Millisecond, func() { nodes[receiver].Submit(e, nil) })
+				}
+			}
+			nodes[0].Submit(w.write("a", "last"), nil)
+			time.Sleep(time.Second)
+			w.expect("0 1 2 3 4 5 6 7 last", w.reads.Load())
+		})
+	})
 }
 
 func TestAThreadIsReadOnceForAGapThatHasEnded(t *testing.T) {
@@ -162,10 +180,9 @@ func TestAThreadIsReadOnceForAGapThatHasEnded(t *testing.T) {
 	})
 }
 
-func TestAThreadIsReadForEachMessageWhileAPeerIsSilent(t *testing.T) {
+func TestAThreadIsReadOnceForEachMessageAmongPeers(t *testing.T) {
 	inWorld(t, func(w *world) {
 		_, node := w.join(), w.join()
-		w.nodes.Add(-1)
 		first := w.write("a", "1")
 		for range 2 { // as Slack sends a mention
 			node.Submit(first, nil)
@@ -244,19 +261,16 @@ func TestAFailingStoreCostsNoReadingAndLosesNoOrder(t *testing.T) {
 	})
 }
 
-func TestANodeThatStoodStillTellsTheOthersAndReadsAgain(t *testing.T) {
+func TestANodeThatStoodStillReadsAgain(t *testing.T) {
 	for name, stop := range map[string]func(*Tracker){
 		"its process": func(n *Tracker) { n.peers.stood = time.Now().Add(-5 * time.Second) },
 		"its store":   func(n *Tracker) { n.unstored = append(n.unstored, time.Now()) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(w *world) {
-				peer, own := w.join(), w.join()
-				w.write("a", "1") // which went to the peer
+				peer, _ := w.join(), w.join()
 				peer.update(func() { stop(peer) })
 				time.Sleep(4 * glance)
-				own.Submit(w.write("a", "2"), nil)
-				w.expect("1 2", 1)
 				peer.update(func() {
 					if peer.gaps == peer.closed {
 						t.Error("the peer has no gap to read")

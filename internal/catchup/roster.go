@@ -9,12 +9,10 @@ import (
 )
 
 const (
-	// A node renews its place on the roster every beat, and reads the others' every glance. One that
+	// A node takes stock every glance, and renews its place on the roster every beat. One that
 	// is alone has nobody to tell, and spares the disk.
 	glance, beat, loneBeat = time.Second, 4 * time.Second, time.Minute
 	missedBeats            = 3
-	// takeover is how long the roster may take to show that a node is in trouble.
-	takeover = (missedBeats + 1) * beat
 	// lastEcho is when the gap of a node that fell silent is read once more: until the platform gives
 	// up on that node's socket, events still go there.
 	lastEcho = time.Minute
@@ -27,37 +25,25 @@ type roster map[string]place
 
 type place struct {
 	Cursor time.Time `json:"cursor"`
-	Missed time.Time `json:"missed,omitzero"` // the end of the gaps that its node has yet to read, which may lie ahead
-	Until  time.Time `json:"until"`           // when its node counts as gone
+	Until  time.Time `json:"until"` // when its node counts as gone
 }
 
 // entry is what this node last wrote on the roster.
 type entry struct {
-	at, missed time.Time
-	alone      bool
+	at    time.Time
+	alone bool
 }
 
-// peers is what this node knows of the others. The store says who is alive, and the roster who is behind.
+// peers is what this node knows of the others. The store says who is alive, and the roster how far behind.
 type peers struct {
 	scattered bool // what one node misses, all miss
 
-	nodes       int       // at the last count
-	accompanied time.Time // when that was last more than one
+	accompanied time.Time // when the store last counted more than one node
 	stood       time.Time // when this node last took stock
-	suspect     time.Time // until when one may be losing events that the roster does not show
 	echo        time.Time // when to read once more for one that is gone
 
-	glanced        time.Time // when the roster was last read
-	cursor, missed time.Time // the earliest and the latest on it
-}
-
-func (p *peers) count(nodes int) {
-	if nodes < p.nodes {
-		p.suspect = time.Now().Add(takeover)
-	}
-	if p.nodes = nodes; nodes > 1 {
-		p.accompanied = time.Now()
-	}
+	others int       // on the roster, alive or not
+	cursor time.Time // the earliest on it
 }
 
 // alone waits a beat, so that a peer's brief stall costs no reading of everything.
@@ -66,7 +52,7 @@ func (p *peers) alone() bool { return time.Since(p.accompanied) > beat }
 // Stray reports that the platform sends events to a connection which is no living node's.
 func (t *Tracker) Stray() { t.update(func() { t.peers.echo = time.Now().Add(lastEcho) }) }
 
-// attend keeps this node on the roster and watches the others until ctx ends, however long a reading takes.
+// attend keeps this node on the roster until ctx ends, however long a reading takes.
 func (t *Tracker) attend(ctx context.Context) {
 	for tick := time.Tick(glance); ; {
 		select {
@@ -74,37 +60,29 @@ func (t *Tracker) attend(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if err := t.watch(ctx); err != nil && ctx.Err() == nil {
+		if err := t.renew(ctx); err != nil && ctx.Err() == nil {
 			t.log.Debug("will try again", "error", err)
-			t.update(func() { t.peers.suspect = time.Now().Add(takeover) }) // the store may fail the others too
 		}
 	}
 }
 
-func (t *Tracker) watch(ctx context.Context) error {
+func (t *Tracker) renew(ctx context.Context) error {
 	t.keeping.Lock()
 	kept := t.kept
 	t.keeping.Unlock()
-	now := t.standing()
-	switch due := now.at.Sub(kept.at) > beatFor(now.alone)-glance/2; {
-	case due, now.alone != kept.alone, !now.alone && !now.missed.Equal(kept.missed):
-		return t.keep(ctx)
-	case now.alone:
+	if now := t.standing(); now.alone == kept.alone && now.at.Sub(kept.at) < beatFor(now.alone)-glance/2 {
 		return nil
 	}
-	text, err := t.state.Get(ctx, rosterKey)
-	if err != nil {
-		return fmt.Errorf("read the catch-up cursors: %w", err)
-	}
-	t.note(t.others(text))
-	return nil
+	return t.keep(ctx)
 }
 
 // standing returns what the roster should say of this node, and opens the gap of a stall or a last echo.
 func (t *Tracker) standing() entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.peers.count(t.state.Nodes())
+	if t.state.Nodes() > 1 {
+		t.peers.accompanied = time.Now()
+	}
 	now := entry{at: time.Now(), alone: t.peers.alone()}
 	// While this node stood still, others may have passed over follow-ups to a question that it held.
 	stalled := t.stalled() || now.at.Sub(cmp.Or(t.peers.stood, now.at)) > glance+stall
@@ -114,9 +92,6 @@ func (t *Tracker) standing() entry {
 	if echo := t.peers.echo; !echo.IsZero() && now.at.After(echo) {
 		t.peers.echo = time.Time{}
 		t.openGap() // which Run finds at its next beat
-	}
-	if now.missed = t.peers.echo; t.gaps > t.closed {
-		now.missed = latest(now.missed, t.missed)
 	}
 	return now
 }
@@ -134,7 +109,7 @@ func (t *Tracker) keep(ctx context.Context) error {
 		t.inherit(nodes, t.standing().alone)
 		now = t.standing()
 		t.mu.Lock()
-		nodes[t.name] = place{t.cursor, now.missed, now.at.Add(missedBeats * beatFor(now.alone))}
+		nodes[t.name] = place{t.cursor, now.at.Add(missedBeats * beatFor(now.alone))}
 		t.mu.Unlock()
 		text, err := json.Marshal(nodes)
 		return string(text), err
@@ -142,9 +117,9 @@ func (t *Tracker) keep(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("save the catch-up cursor: %w", err)
 	}
-	delete(nodes, t.name)
-	t.note(nodes)
-	t.kept = now
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept, t.peers.others, t.peers.cursor = now, len(nodes)-1, nodes.earliest()
 	return nil
 }
 
@@ -175,15 +150,6 @@ func (t *Tracker) others(text string) roster {
 	_ = json.Unmarshal([]byte(text), &nodes)
 	delete(nodes, t.name)
 	return nodes
-}
-
-func (t *Tracker) note(others roster) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.peers.glanced, t.peers.cursor, t.peers.missed = time.Now(), t.cursor, time.Time{}
-	for _, other := range others {
-		t.peers.cursor, t.peers.missed = earliest(t.peers.cursor, other.Cursor), latest(t.peers.missed, other.Missed)
-	}
 }
 
 func beatFor(alone bool) time.Duration {

@@ -109,6 +109,9 @@ type Inbox interface {
 
 	// Threads lists the conversations that have been active since a time, the latest first.
 	Threads(ctx context.Context, since time.Time) ([]Thread, error)
+
+	// Joined tells whether the bot has been addressed in a thread.
+	Joined(ctx context.Context, t Thread) (bool, error)
 }
 
 // State is a platform's own small, durable key-value store.

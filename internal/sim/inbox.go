@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"testing"
 	"time"
 
 	"bobbin/internal/chat"
@@ -12,7 +13,8 @@ import (
 // Inbox stands in for the agent in an adapter's tests, as both its chat.Inbox and its chat.State.
 // The zero Inbox is ready to use.
 type Inbox struct {
-	Peers int // how many other nodes it claims to have
+	Peers int           // how many other nodes it claims to have
+	Known []chat.Thread // threads from before its events, all of them active
 
 	mu     sync.Mutex
 	events []chat.Event
@@ -52,7 +54,24 @@ func (in *Inbox) Threads(_ context.Context, since time.Time) (threads []chat.Thr
 			threads = append(threads, e.Thread)
 		}
 	}
-	return threads, nil
+	return append(threads, in.Known...), nil
+}
+
+// Joined implements chat.Inbox.
+func (in *Inbox) Joined(ctx context.Context, t chat.Thread) (bool, error) {
+	threads, err := in.Threads(ctx, time.Time{})
+	return slices.Contains(threads, t), err
+}
+
+// ExpectStored fails a test unless every one of some messages has been stored.
+func (in *Inbox) ExpectStored(t testing.TB, messages []Message) {
+	t.Helper()
+	stored := in.Events()
+	for _, m := range messages {
+		if !slices.ContainsFunc(stored, func(e chat.Event) bool { return string(e.ID) == m.ID }) {
+			t.Fatalf("%+v was not stored", m)
+		}
+	}
 }
 
 // Get implements chat.State.

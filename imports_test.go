@@ -1,4 +1,4 @@
-// Package bobbin_test checks the repository as a whole: its imports and its docs.
+// Package bobbin_test checks the repository as a whole: its imports, its docs and its Compose file.
 package bobbin_test
 
 import (

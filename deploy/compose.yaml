@@ -25,6 +25,7 @@ x-node: &node
   configs:
     - source: bobbin
       target: /var/lib/bobbin/config.toml
+      mode: 0444 # root owns it, and some versions of Compose would let nobody else read it
 
 services:
   node1:
@@ -39,7 +40,7 @@ services:
     environment:
       POSTGRES_USER: bobbin
       POSTGRES_PASSWORD: ${DB_PASSWORD:?set it to letters and digits}
-    volumes: ["db:/var/lib/postgresql/data"]
+    volumes: ["db:/var/lib/postgresql/data"] # from version 18 on, the image wants /var/lib/postgresql
     healthcheck:
       # Over TCP, since the image first runs a passing server on its socket alone.
       test: ["CMD", "pg_isready", "-h", "127.0.0.1", "-U", "bobbin"]

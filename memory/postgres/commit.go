@@ -3,7 +3,6 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -50,7 +49,7 @@ func (s *Store) Commit(ctx context.Context, l memory.Lease, c memory.Change) ([]
 }
 
 func fingerprint(c memory.Change) []byte {
-	data, _ := json.Marshal(c) // one that cannot be encoded is never sent
+	data, _ := memory.Encode(c) // one that cannot be encoded is never sent
 	return data
 }
 

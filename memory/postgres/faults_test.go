@@ -161,13 +161,15 @@ func TestCallsFailWhileTheDatabaseIsAwayAndWorkAfterwards(t *testing.T) {
 	s := open(t, server.URL())
 	own(t, s, 1)
 	server.Stop()
-	if _, err := s.Enqueue(t.Context(), []memory.Input{question(2, 2)}); err == nil || s.Ping(t.Context()) == nil {
+	answers := func() bool {
+		_, err := s.Get(t.Context(), "k")
+		return err == nil
+	}
+	if _, err := s.Enqueue(t.Context(), []memory.Input{question(2, 2)}); err == nil || answers() {
 		t.Error("calls succeed without a database")
 	}
 	server.Resume()
-	for s.Ping(t.Context()) != nil {
-		time.Sleep(10 * time.Millisecond)
-	}
+	sim.Await(t, "the database", answers)
 	if l := own(t, s, 2); l.Thread.ID != "2" && !l.Recovered { // on a slow machine the first lease has run out
 		t.Errorf("claimed %+v", l)
 	}

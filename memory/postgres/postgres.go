@@ -176,13 +176,6 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// Ping tells whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return s.pool.Ping(ctx)
-}
-
 // Nodes returns how many nodes had a pulse at the last count, about a second ago. It is at least 1.
 // So one that dies is missed within a second, and one that freezes or is cut off within three.
 func (s *Store) Nodes() int { return max(1, int(s.nodes.Load())) }

@@ -227,6 +227,26 @@ func TestANodeThatFallsSilentIsNoLongerCounted(t *testing.T) {
 	sim.Await(t, "the count to fall", func() bool { return other.Nodes() == 1 })
 }
 
+func TestOnlyAProcessThatWaitsForWorkIsANode(t *testing.T) {
+	t.Parallel()
+	database := pgsim.Database(t)
+	first := visit(t, database)
+	if n := visit(t, database).Nodes(); n != 1 {
+		t.Errorf("a command beside another counted %d", n)
+	}
+	own(t, first, 1)
+	if n := visit(t, database).Nodes(); n != 2 {
+		t.Errorf("a command beside a node counted %d", n)
+	}
+	first.heart.Reset()
+	time.Sleep(2 * pulseEvery)
+	if n := first.Nodes(); n != 1 {
+		t.Errorf("a node beside commands counted %d", n)
+	}
+	last := visit(t, database)
+	sim.Await(t, "the node's new connection to be counted", func() bool { return last.Nodes() == 2 })
+}
+
 func TestNodesThatStartAndHearTogetherStoreEachEventOnceInOrder(t *testing.T) {
 	t.Parallel()
 	const threads, events = 7, 140

@@ -58,6 +58,7 @@ func (b *batch) peek(lane memory.Lane, wait **time.Duration) {
 
 // Await implements memory.Store.
 func (s *Store) Await(ctx context.Context, lane memory.Lane) error {
+	s.join(ctx)
 	select {
 	case <-s.lanes[lane].likely:
 	case <-ctx.Done():

@@ -43,7 +43,8 @@ type Store struct {
 
 	lanes  [2]*lane
 	leases leases
-	nodes  atomic.Int64
+	joined atomic.Bool               // it is a node, and not a command
+	others atomic.Int64              // nodes, at the last count
 	back   atomic.Pointer[time.Time] // when the last outage of the database ended; nil during one
 	radio  radio
 
@@ -69,7 +70,6 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*Store, error) {
 	}
 	single := config.Copy()
 	single.MaxConns, single.MinConns, single.MinIdleConns, single.MaxConnLifetime = 1, 0, 0, 0 // a change of connection would look like a death
-	single.ConnConfig.RuntimeParams["application_name"] = heartName
 	if s.heart, err = pgxpool.NewWithConfig(life, single); err != nil {
 		stop()
 		s.pool.Close()
@@ -175,7 +175,3 @@ func (s *Store) Close() error {
 	s.heart.Close()
 	return nil
 }
-
-// Nodes returns how many nodes had a pulse at the last count, about a second ago. It is at least 1.
-// So one that dies is missed within a second, and one that freezes or is cut off within three.
-func (s *Store) Nodes() int { return max(1, int(s.nodes.Load())) }

@@ -16,7 +16,16 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// open starts a node.
 func open(t testing.TB, url string) *Store {
+	t.Helper()
+	s := visit(t, url)
+	s.join(t.Context())
+	return s
+}
+
+// visit opens a store as a command does.
+func visit(t testing.TB, url string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), url, slog.New(slog.DiscardHandler))
 	sim.Must(t, err)

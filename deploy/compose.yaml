@@ -1,9 +1,11 @@
-# Two nodes and their database. See docs/cluster.md.
+# Two nodes and their database, for Compose 2.23.1 or later. See docs/cluster.md.
 #
 #   export DB_PASSWORD=$(openssl rand -hex 24)   # keep it: the database is made with it
 #   export OPENAI_API_KEY=... SLACK_BOT_TOKEN=... SLACK_APP_TOKEN=...
 #   docker compose -f deploy/compose.yaml up -d --build
 #   docker compose -f deploy/compose.yaml exec node1 bot console
+#
+# Compose overlooks a change to the config below: then run up with --force-recreate.
 name: bobbin
 
 x-node: &node

@@ -81,7 +81,7 @@ func (s *session) isHeld() bool { return time.Now().Before(s.held) }
 
 // lookUp never guesses: when it fails with errInterrupted, the rights that it returns are none.
 func (s *session) lookUp(ctx context.Context, p chat.Person, retry *time.Time) (rights, error) {
-	standing, err := s.platform.Standing(ctx, s.lease.Thread, p.ID)
+	standing, err := s.platform.Standing(ctx, s.lease.Thread, p)
 	if err == nil && p.ID == schedule.Operator { // the config's jobs may run anywhere, as a member of no group
 		r := s.rightsOf(chat.Member{Person: p, Standing: chat.Standing{Category: standing.Category}})
 		r.served, r.mayAsk = true, true

@@ -38,6 +38,16 @@ func (in Input) Names() []string {
 	return []string{prefix + string(in.Event.ID), prefix + in.Event.Alias}
 }
 
+// Bars returns the keys of which any keeps this input out: its own, and those of a message's deletion,
+// which can come first.
+func (in Input) Bars() []string {
+	if in.Event.Kind != chat.Said {
+		return in.Names()
+	}
+	deletion := Input{Event: chat.Event{Kind: chat.Deleted, Thread: in.Event.Thread, ID: in.Event.ID}}
+	return append(in.Names(), deletion.Names()...)
+}
+
 // NamesLast is how long a store keeps an input's names: well past any redelivery or catch-up.
 const NamesLast = 7 * 24 * time.Hour
 

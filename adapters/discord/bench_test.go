@@ -45,7 +45,7 @@ func BenchmarkAdapter(b *testing.B) {
 		server.Say(sim.Post{Text: "What is it?", Mention: true})
 		e := <-in.heard
 		for b.Loop() {
-			if _, err := bot.Standing(ctx, e.Thread, e.Author.ID); err != nil {
+			if _, err := bot.Standing(ctx, e.Thread, e.Author); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -32,10 +32,10 @@ type membership struct {
 }
 
 // Standing implements chat.Platform. It fails with Gone if the thread's channel is, and else with Later.
-func (a *Adapter) Standing(ctx context.Context, t chat.Thread, person string) (chat.Standing, error) {
+func (a *Adapter) Standing(ctx context.Context, t chat.Thread, p chat.Person) (chat.Standing, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.timing.standing)
 	defer cancel()
-	s, err := a.standing(ctx, t, person)
+	s, err := a.standing(ctx, t, p.ID)
 	if err != nil && !failed(err, chat.Gone) {
 		return chat.Standing{}, later(err, chat.Classify(err).RetryAfter)
 	}

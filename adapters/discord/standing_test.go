@@ -12,7 +12,7 @@ import (
 
 func (w *world) standing(t chat.Thread, person int) chat.Standing {
 	w.t.Helper()
-	s, err := w.bot.Standing(w.t.Context(), t, w.UserID(person))
+	s, err := w.bot.Standing(w.t.Context(), t, chat.Person{ID: w.UserID(person)})
 	equal(w.t, err, nil)
 	return s
 }
@@ -209,7 +209,7 @@ func TestStandingFailsRatherThanGuess(t *testing.T) {
 	w.cfg.Groups = true
 	w.SetGroup("staff", 1)
 	try := func(thread chat.Thread) error {
-		_, err := w.bot.Standing(t.Context(), thread, w.UserID(1))
+		_, err := w.bot.Standing(t.Context(), thread, chat.Person{ID: w.UserID(1)})
 		return err
 	}
 	w.bot.timing.standing = time.Millisecond

@@ -227,18 +227,21 @@ func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []cha
 		return events
 	}
 	if e, ok := m.said(r.me, c); ok {
-		r.learn(r.me, m)
+		r.learnFiles(m)
 		return append(events, e)
 	}
 	return events
 }
 
-// promptPage fails if there is no room for it now.
+// promptPage fails if there is no room for it now. It leaves out what has been edited: an edit asks
+// nothing, and a sweep finds the message if it was really missed.
 func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
-	if a.liveReads.Take() > 0 || q.root != "" && a.threadReads.Take() > 0 {
+	if q.root == "" && a.directReads.Take() > 0 || q.root != "" && (a.threadReads.Room() == 0 || a.liveReads.Take() > 0) {
 		return page{}, errHeldBack
 	}
-	return a.page(ctx, q)
+	p, err := a.page(ctx, q)
+	p.Messages = slices.DeleteFunc(p.Messages, func(m message) bool { return m.Edited != nil })
+	return p, err
 }
 
 // patientPage waits out rate limits. Threads have a limit of their own, so a wait for a channel's
@@ -250,7 +253,7 @@ func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
 				return page{}, err
 			}
 		}
-		p, err := r.page(ctx, q)
+		p, err := r.fetchPage(ctx, q)
 		wait := retryAfter(err)
 		if wait == 0 {
 			return p, err

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -177,7 +178,7 @@ func TestLiveMessagesLeaveRoomForCatchUp(t *testing.T) {
 	w := newWide(t, 1, 1)
 	w.archive.Adapter = New(w.archive.cfg, time.Hour, w.archive.http.Transport, w.archive.log) // with its limits
 	for i := range 40 {
-		if _, err := w.archive.Thread(t.Context(), w.Known[0], time.Now()); (err == nil) != (i < 30) {
+		if _, err := w.archive.Thread(t.Context(), w.Known[0], time.Now()); (err == nil) != (i < 20) {
 			t.Fatalf("reading %d: %v", i, err)
 		}
 	}
@@ -185,4 +186,29 @@ func TestLiveMessagesLeaveRoomForCatchUp(t *testing.T) {
 	defer cancel()
 	sim.Must(t, w.sweep(ctx))
 	w.ExpectStored(t, w.missed)
+}
+
+func TestALiveReadingYieldsToHistoryButNotToDirectMessagesAndSkipsEdits(t *testing.T) {
+	w := newWide(t, 1, 1)
+	w.archive.Adapter = New(w.archive.cfg, time.Hour, w.archive.http.Transport, w.archive.log) // with its limits
+	read := func(m sim.Message) ([]chat.Event, error) {
+		return w.archive.Thread(t.Context(), threadOf(m), time.Now().Add(-time.Minute))
+	}
+	for direct := w.Say(sim.Post{Direct: true}); w.archive.directReads.Room() > 0; {
+		_, err := read(direct)
+		sim.Must(t, err)
+	}
+	root := w.Say(sim.Post{})
+	reply := w.Say(sim.Post{In: &root})
+	w.Rewrite(root, "<@"+slacksim.BotUser+"> edited")
+	if events, err := read(root); err != nil || len(events) != 1 || string(events[0].ID) != reply.ID {
+		t.Errorf("read %+v, %v", events, err)
+	}
+	for range 39 {
+		_, err := w.archive.History(t.Context(), threadOf(root), "", 10)
+		sim.Must(t, err)
+	}
+	if _, err := read(root); !errors.Is(err, errHeldBack) {
+		t.Errorf("with the limit nearly spent: %v", err)
+	}
 }

@@ -19,13 +19,12 @@ func (l *listener) receive(request *envelope, ack func()) {
 		var payload struct{ Event messageEvent }
 		if lenient.Decode(request.Payload, &payload) == nil {
 			e, ok = payload.Event.read(l.me)
-			l.learn(l.me, &payload.Event.message)
+			l.learnFiles(&payload.Event.message)
 		}
 	case "interactive":
 		var payload interaction
 		if lenient.Decode(request.Payload, &payload) == nil {
 			e, ok = payload.read(l.me)
-			l.noteTeam(l.me, payload.User.ID, cmp.Or(payload.User.Team, payload.Team.ID))
 		}
 	}
 	if !ok || request.Retries > 0 && e.Time.Before(l.tracker.Oldest()) {
@@ -39,13 +38,12 @@ func (l *listener) receive(request *envelope, ack func()) {
 type messageEvent struct {
 	message
 	reaction
-	Type        string    `json:"type"`
-	Channel     string    `json:"channel"`
-	ChannelType string    `json:"channel_type"`
-	Edited      *struct{} `json:"edited"`
-	DeletedTS   string    `json:"deleted_ts"`
-	Changed     *message  `json:"message"`
-	Previous    *message  `json:"previous_message"`
+	Type        string   `json:"type"`
+	Channel     string   `json:"channel"`
+	ChannelType string   `json:"channel_type"`
+	DeletedTS   string   `json:"deleted_ts"`
+	Changed     *message `json:"message"`
+	Previous    *message `json:"previous_message"`
 }
 
 func (m *messageEvent) read(self identity) (chat.Event, bool) {
@@ -131,7 +129,7 @@ func (i *interaction) read(self identity) (chat.Event, bool) {
 		Kind:   chat.Pressed,
 		Thread: thread,
 		ID:     chat.MessageID(i.User.ID + "-" + action.TS), // not a timestamp, so never taken for a message
-		Author: chat.Person{ID: i.User.ID},
+		Author: chat.Person{ID: i.User.ID, Elsewhere: self.isForeign(cmp.Or(i.User.Team, i.Team.ID))},
 		Time:   timeOf(action.TS),
 		Button: chat.Button{Action: action.ID, Value: action.Value},
 	}, true

@@ -24,7 +24,7 @@ func (a *Adapter) History(ctx context.Context, t chat.Thread, before chat.Messag
 		e, ok := m.said(self, channelOf(t))
 		thinking := e.Author.Self && m.Metadata.Label.Kind == chat.Progress
 		if ok && !thinking && m.TS != q.latest && (t.ID != "" || !m.isReply()) {
-			a.learn(self, m)
+			a.learnFiles(m)
 			events = append(events, e)
 		}
 		return t.ID != "" || len(events) < limit

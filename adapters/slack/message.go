@@ -16,12 +16,13 @@ const tombstone = "tombstone"
 
 // message is a message as Slack sends it, live and in history alike.
 type message struct {
-	TS          string `json:"ts"`
-	ThreadTS    string `json:"thread_ts"`
-	LatestReply string `json:"latest_reply"`
-	Replies     int    `json:"reply_count"`
-	Subtype     string `json:"subtype"`
-	ClientID    string `json:"client_msg_id"`
+	TS          string    `json:"ts"`
+	ThreadTS    string    `json:"thread_ts"`
+	LatestReply string    `json:"latest_reply"`
+	Replies     int       `json:"reply_count"`
+	Subtype     string    `json:"subtype"`
+	ClientID    string    `json:"client_msg_id"`
+	Edited      *struct{} `json:"edited"`
 
 	User       string                `json:"user"`
 	BotID      string                `json:"bot_id"`
@@ -53,7 +54,10 @@ func (m *message) said(self identity, in channel) (chat.Event, bool) {
 	default:
 		return chat.Event{}, false
 	}
-	author := chat.Person{ID: cmp.Or(m.User, m.BotID, m.Username), Bot: m.byBot(), Self: self.wrote(m)}
+	author := chat.Person{
+		ID: cmp.Or(m.User, m.BotID, m.Username), Bot: m.byBot(), Self: self.wrote(m),
+		Elsewhere: self.isForeign(cmp.Or(m.UserTeam, m.SourceTeam, m.Team)),
+	}
 	if author.ID == "" || author.ID == "USLACK" || author.ID == "USLACKBOT" || m.TS == "" {
 		return chat.Event{}, false
 	}
@@ -78,9 +82,8 @@ func (m *message) said(self identity, in channel) (chat.Event, bool) {
 	}, true
 }
 
-// learn keeps in memory what a message tells beyond its event: where its author and its files are.
-func (a *Adapter) learn(self identity, m *message) {
-	a.noteTeam(self, m.User, cmp.Or(m.UserTeam, m.SourceTeam, m.Team))
+// learnFiles keeps in memory where a message's files are, which its event does not tell.
+func (a *Adapter) learnFiles(m *message) {
 	for _, f := range m.allFiles() {
 		if f.link() != "" || f.External {
 			a.files.Put(f.ID, f)

@@ -30,21 +30,21 @@ type Adapter struct {
 
 	connected atomic.Bool
 
-	identity  *cache.Cache[struct{}, identity]
-	profiles  *cache.Cache[string, profile]
-	elsewhere *cache.Cache[string, struct{}] // people whom an event placed in another team
-	groups    *cache.Cache[struct{}, directory]
-	members   *cache.Cache[string, []string] // of the groups that came without them
-	files     *cache.Cache[string, file]
-	names     *cache.Cache[string, string] // of channels
+	identity *cache.Cache[struct{}, identity]
+	profiles *cache.Cache[string, profile]
+	groups   *cache.Cache[struct{}, directory]
+	members  *cache.Cache[string, []string] // of the groups that came without them
+	files    *cache.Cache[string, file]
+	names    *cache.Cache[string, string] // of channels
 
 	state atomic.Pointer[chat.State] // nil until Listen
 
 	// spareLookups counts every call of users.info. Once it is full, only askers are looked up.
 	spareLookups pace.Window
-	// Catch-up has part of the limit on reading threads, which History and Find need too. A sweep and
-	// the readings that live messages wait for each have less than that, so that neither starves the other.
-	threadReads, sweepReads, liveReads pace.Window
+	// threadReads counts every reading of a thread. History and Find go on once it is full, and catch-up
+	// does not. A sweep and the readings that live messages wait for each have less, so that neither
+	// starves the other. Direct messages are read under another of Slack's limits.
+	threadReads, sweepReads, liveReads, directReads pace.Window
 
 	silence time.Duration // how long a socket may carry nothing, not even a ping
 }
@@ -59,7 +59,6 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 		api:          slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
 		identity:     cache.New[struct{}, identity](1, 24*time.Hour),
 		profiles:     cache.New[string, profile](10_000, time.Hour),
-		elsewhere:    cache.New[string, struct{}](10_000, 24*time.Hour),
 		groups:       cache.New[struct{}, directory](1, groupsLast),
 		members:      cache.New[string, []string](1000, groupsLast),
 		files:        cache.New[string, file](1000, 10*time.Minute),
@@ -67,10 +66,11 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 		spareLookups: pace.Window{Rate: pace.Rate{N: 50, Per: time.Minute}}, // half of Slack's limit
 		threadReads:  pace.Window{Rate: pace.Rate{N: 40, Per: time.Minute}},
 		sweepReads:   pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
-		liveReads:    pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
+		liveReads:    pace.Window{Rate: pace.Rate{N: 20, Per: time.Minute}},
+		directReads:  pace.Window{Rate: pace.Rate{N: 30, Per: time.Minute}},
 		silence:      30 * time.Second,
 	}
-	for _, w := range []*pace.Window{&a.spareLookups, &a.threadReads, &a.sweepReads, &a.liveReads} {
+	for _, w := range []*pace.Window{&a.spareLookups, &a.threadReads, &a.sweepReads, &a.liveReads, &a.directReads} {
 		w.Among = a.nodes
 	}
 	return a

@@ -20,9 +20,16 @@ import (
 
 func withGroups(c *config.Slack) { c.Groups = true }
 
+// standing asks about a person as their latest event has them.
 func (w *workspace) standing(person int) chat.Standing {
 	w.t.Helper()
-	s, err := w.bot.Standing(w.t.Context(), chat.Thread{}, w.UserID(person))
+	p := chat.Person{ID: w.UserID(person)}
+	for _, e := range w.inbox.Events() {
+		if e.Author.ID == p.ID {
+			p = e.Author
+		}
+	}
+	s, err := w.bot.Standing(w.t.Context(), chat.Thread{}, p)
 	if err != nil {
 		w.t.Error("Standing:", err)
 	}
@@ -100,7 +107,7 @@ func TestStandingFailsRatherThanGuess(t *testing.T) {
 				w := newWorkspace(t)
 				w.configure(withGroups)
 				w.Handle(method, tc.reply)
-				_, err := w.bot.Standing(t.Context(), chat.Thread{}, w.UserID(1))
+				_, err := w.bot.Standing(t.Context(), chat.Thread{}, chat.Person{ID: w.UserID(1)})
 				if wantFailure(t, err, chat.Later); retryAfter(err) != tc.wait {
 					t.Errorf("asked to wait %s", retryAfter(err))
 				}
@@ -172,7 +179,7 @@ func TestMembersThatTheListLeavesOutAreAskedFor(t *testing.T) {
 	w.Handle("usergroups.list", replyWith(`{"ok":true,"usergroups":[{"id":"S00000000","handle":"ops"},
 		{"id":"S1","name":"empty","user_count":0},{"id":"S2","name":"disabled","date_delete":1,"users":["U00000001"]}]}`))
 	w.Handle("usergroups.users.list", status(503))
-	_, err := w.bot.Standing(t.Context(), chat.Thread{}, w.UserID(1))
+	_, err := w.bot.Standing(t.Context(), chat.Thread{}, chat.Person{ID: w.UserID(1)})
 	wantFailure(t, err, chat.Later)
 	w.Handle("usergroups.users.list", nil)
 	if in, out := w.standing(1).Groups, w.standing(2).Groups; !slices.Equal(in, []string{"S00000000", "ops"}) || len(out) > 0 || w.Calls("usergroups.users.list") != 2 {
@@ -210,7 +217,7 @@ func TestLeavingAGroupShowsWithinAMinute(t *testing.T) {
 		member := "U1"
 		bot := opsTeam{&member}.adapter()
 		for _, want := range []int{2, 0} {
-			if got, err := bot.Standing(t.Context(), chat.Thread{}, "U1"); err != nil || len(got.Groups) != want {
+			if got, err := bot.Standing(t.Context(), chat.Thread{}, chat.Person{ID: "U1"}); err != nil || len(got.Groups) != want {
 				t.Errorf("got %+v, %v", got, err)
 			}
 			member = "U2"
@@ -222,7 +229,7 @@ func TestLeavingAGroupShowsWithinAMinute(t *testing.T) {
 func BenchmarkRepeatedStanding(b *testing.B) {
 	bot := opsTeam{new("U1")}.adapter()
 	for b.Loop() {
-		if _, err := bot.Standing(b.Context(), chat.Thread{}, "U1"); err != nil {
+		if _, err := bot.Standing(b.Context(), chat.Thread{}, chat.Person{ID: "U1"}); err != nil {
 			b.Fatal(err)
 		}
 	}

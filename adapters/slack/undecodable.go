@@ -32,7 +32,15 @@ type page struct {
 	Messages []message `json:"messages"`
 }
 
-func (a *Adapter) page(ctx context.Context, q query) (p page, err error) {
+// page reads at once, whatever room is left.
+func (a *Adapter) page(ctx context.Context, q query) (page, error) {
+	if q.root != "" {
+		a.threadReads.Add()
+	}
+	return a.fetchPage(ctx, q)
+}
+
+func (a *Adapter) fetchPage(ctx context.Context, q query) (p page, err error) {
 	method := "conversations.history"
 	if q.root != "" {
 		method = "conversations.replies"

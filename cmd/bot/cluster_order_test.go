@@ -108,3 +108,19 @@ func TestAmongNodesAFollowUpWithoutAMentionOvertakesNothingAndTalkCostsNoReading
 		t.Errorf("threads were read %d times", reads)
 	}
 }
+
+func TestAnOutsiderIsOneOnEveryNode(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.startNodes(pgsim.Database(t))
+	slack := b.Platform.(*slacksim.Server)
+	slack.Favour(0)
+	for i := range 12 {
+		slack.SayWith(sim.Post{Person: 10 + i, Channel: i, Mention: true, Text: "hello"}, slacksim.Object{"user_team": "T2"})
+		time.Sleep(20 * time.Millisecond) // so that the nodes race for each
+	}
+	b.expect(b.ask(1, "question"), "Re: question")
+	if b.settle(); len(b.model.Requests()) != 1 {
+		t.Errorf("the model was asked %d times", len(b.model.Requests()))
+	}
+}

@@ -38,6 +38,8 @@ const (
 	youngSweep = 30 * time.Second
 	// maxThreads bounds each set of threads that is kept in memory.
 	maxThreads = 4096
+	// maxSeconds bounds the events that wait for a second chance, at far more than Slack sends meanwhile.
+	maxSeconds = 128
 
 	firstKey = "first_start"
 )
@@ -66,8 +68,9 @@ type Tracker struct {
 	name   string    // on the roster
 	wake   chan struct{}
 
-	opened chan *line // each of lines, until Run has taken it up
-	read   *cache.Cache[chat.Thread, mark]
+	opened  chan chat.Thread // each of lines, until Run has taken it up
+	seconds chan live        // due a second chance, in order
+	read    *cache.Cache[chat.Thread, mark]
 
 	keeping sync.Mutex // held while the roster is written, and guards kept
 	kept    entry
@@ -75,16 +78,16 @@ type Tracker struct {
 	mu        sync.Mutex // guards the fields below
 	cursor    time.Time
 	connected bool
-	heard     time.Time           // when the connection last proved itself
-	unstored  []time.Time         // when each event was submitted that still waits for the store
-	refused   map[chat.Thread]int // by thread, the gap that a question opened there when it could not be stored
-	gaps      int                 // how many gaps have opened
-	closed    int                 // how many of them have been read
-	legacies  int                 // how many of them were other nodes'
-	missed    time.Time           // when the last of them ended
-	swept     time.Time           // when the sweep under way first started
-	abort     context.CancelFunc  // ends it
-	lines     map[chat.Thread]*line
+	heard     time.Time              // when the connection last proved itself
+	unstored  []time.Time            // when each event was submitted that still waits for the store
+	refused   map[chat.Thread]int    // by thread, the gap that a question opened there when it could not be stored
+	gaps      int                    // how many gaps have opened
+	closed    int                    // how many of them have been read
+	legacies  int                    // how many of them were other nodes'
+	missed    time.Time              // when the last of them ended
+	swept     time.Time              // when the sweep under way first started
+	abort     context.CancelFunc     // ends it
+	lines     map[chat.Thread][]live // the events that wait for their thread to be read
 	peers     peers
 }
 
@@ -107,8 +110,8 @@ func Insist(ctx context.Context, log *slog.Logger, step func() error) error {
 func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Duration, log *slog.Logger) (*Tracker, error) {
 	t := &Tracker{
 		in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1,
-		refused: map[chat.Thread]int{}, lines: map[chat.Thread]*line{}, opened: make(chan *line, maxThreads),
-		read: cache.New[chat.Thread, mark](maxThreads, time.Hour),
+		refused: map[chat.Thread]int{}, lines: map[chat.Thread][]live{}, read: cache.New[chat.Thread, mark](maxThreads, time.Hour),
+		opened: make(chan chat.Thread, maxThreads), seconds: make(chan live, maxSeconds),
 	}
 	now := time.Now().Format(time.RFC3339Nano)
 	var first string
@@ -191,7 +194,7 @@ func (t *Tracker) Heard() {
 // Submit hands a live event to the inbox and calls stored, if it is not nil, once it is safe to
 // acknowledge. An event that cannot be stored opens a gap. It never waits for the platform.
 func (t *Tracker) Submit(e chat.Event, stored func()) {
-	if l := (live{e, stored}); !t.hold(l) {
+	if l := (live{e, stored, time.Now()}); !t.hold(l) {
 		t.submit(l, func(err error) {
 			if err != nil {
 				t.sweepAgain()
@@ -204,6 +207,7 @@ func (t *Tracker) Submit(e chat.Event, stored func()) {
 type live struct {
 	chat.Event
 	stored func() // may be nil
+	heard  time.Time
 }
 
 func (t *Tracker) submit(l live, done func(error)) {
@@ -264,6 +268,7 @@ func (t *Tracker) Run(ctx context.Context, source Source) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { t.attend(ctx) })
+	running.Go(func() { t.secondChances(ctx) })
 	running.Go(func() { t.serveLines(ctx, source) })
 	for failures, tick := 0, time.Tick(beat); ctx.Err() == nil; {
 		if err := t.advance(ctx, source); err != nil && ctx.Err() == nil {

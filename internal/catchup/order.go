@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/pace"
 )
 
 const (
@@ -23,12 +24,17 @@ type doubt struct{ since, until time.Time }
 // stalled tells whether the store has long been given an event. It needs t.mu.
 func (t *Tracker) stalled() bool { return len(t.unstored) > 0 && time.Since(t.unstored[0]) > stall }
 
+// shared tells whether some of the platform's events may be going to another node. It needs t.mu.
+func (t *Tracker) shared() bool {
+	return t.peers.scattered && (t.peers.others > 0 || t.state.Nodes() > 1 || !t.peers.echo.IsZero())
+}
+
 // doubt needs t.mu.
 func (t *Tracker) doubt() doubt {
 	d := doubt{since: t.cursor}
-	switch p := t.peers; {
-	case p.scattered && (p.others > 0 || t.state.Nodes() > 1 || !p.echo.IsZero()):
-		d = doubt{earliest(t.cursor, p.cursor), time.Now()}
+	switch {
+	case t.shared():
+		d = doubt{earliest(t.cursor, t.peers.cursor), time.Now()}
 	case !t.connected, t.stalled():
 		d.until = time.Now()
 	case t.gaps > t.closed:
@@ -48,43 +54,48 @@ type mark struct {
 
 // mayOvertake tells whether an event is a message in a thread that may lack an earlier one.
 func (t *Tracker) mayOvertake(e chat.Event, d doubt) bool {
-	if d.until.IsZero() || e.Kind != chat.Said || e.ID == e.Thread.ID || e.Command() == chat.Stop {
+	if d.until.IsZero() || e.Kind != chat.Said || e.ID == e.Thread.ID {
 		return false
 	}
 	read, _ := t.read.Get(e.Thread)
 	return !read.began.After(d.until) && e.Time.After(read.newest)
 }
 
-// line is the live events of one thread that wait for it to be read.
-type line struct {
-	thread  chat.Thread
-	waiting []live          // guarded by Tracker.mu
-	patient context.Context // ends when they must wait no longer
-	hurry   context.CancelFunc
-}
-
 // hold puts an event in its thread's line if it must wait, and tells whether it did. A deletion
-// stays behind the message that it may be about. So does a stop, which therefore ends the wait.
+// stays behind the message that it may be about.
 func (t *Tracker) hold(e live) bool {
 	if e.Kind != chat.Said && e.Kind != chat.Deleted {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := t.lines[e.Thread]
-	if l == nil {
+	if t.shared() && !e.Addressed && e.ID != e.Thread.ID && len(t.seconds) < cap(t.seconds) {
+		t.seconds <- live{Event: e.Event, heard: e.heard}
+	}
+	line, open := t.lines[e.Thread]
+	if !open {
 		if len(t.lines) == maxThreads || !t.mayOvertake(e.Event, t.doubt()) {
 			return false
 		}
-		l = &line{thread: e.Thread}
-		l.patient, l.hurry = context.WithCancel(context.Background())
-		t.lines[e.Thread] = l
-		t.opened <- l
+		t.opened <- e.Thread
 	}
-	if l.waiting = append(l.waiting, e); e.Command() == chat.Stop {
-		l.hurry()
-	}
+	t.lines[e.Thread] = append(line, e)
 	return true
+}
+
+// secondChances submits replies and deletions once more, until ctx ends. The store drops them outside the
+// bot's threads, and another node may have been holding the mention that makes their thread one.
+func (t *Tracker) secondChances(ctx context.Context) {
+	for {
+		select {
+		case e := <-t.seconds:
+			if pace.Sleep(ctx, time.Until(e.heard.Add(patience+stall))) == nil {
+				t.submit(e, func(error) {})
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // serveLines serves each line until ctx ends. What then still waits is behind no cursor.
@@ -93,11 +104,10 @@ func (t *Tracker) serveLines(ctx context.Context, source Source) {
 	defer serving.Wait()
 	for {
 		select {
-		case l := <-t.opened:
+		case thread := <-t.opened:
 			serving.Go(func() {
-				defer context.AfterFunc(ctx, l.hurry)()
-				for held, d := t.take(l); len(held) > 0 && ctx.Err() == nil; held, d = t.take(l) {
-					if t.serve(ctx, source, l, held, d) != nil {
+				for held, d := t.take(thread); len(held) > 0 && ctx.Err() == nil; held, d = t.take(thread) {
+					if t.serve(ctx, source, held, d) != nil {
 						t.refuse(held...)
 						t.sweepAgain()
 					}
@@ -109,32 +119,30 @@ func (t *Tracker) serveLines(ctx context.Context, source Source) {
 	}
 }
 
-// take empties a line, and closes one that is empty.
-func (t *Tracker) take(l *line) (held []live, _ doubt) {
+// take empties a thread's line, and closes one that is empty.
+func (t *Tracker) take(thread chat.Thread) (held []live, _ doubt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if held, l.waiting = l.waiting, nil; len(held) == 0 {
-		delete(t.lines, l.thread)
-		l.hurry()
+	if held, t.lines[thread] = t.lines[thread], nil; len(held) == 0 {
+		delete(t.lines, thread)
 	}
 	return held, t.doubt()
 }
 
 // serve stores a line's events among those that its thread has missed. It fails only if the store does.
-func (t *Tracker) serve(ctx context.Context, source Source, l *line, held []live, d doubt) error {
+func (t *Tracker) serve(ctx context.Context, source Source, held []live, d doubt) error {
 	worth, err := t.worthReading(ctx, held, d)
 	if err != nil {
 		return err
-	} else if !worth || l.patient.Err() != nil {
+	} else if !worth || time.Since(held[0].heard) >= patience {
 		return t.storeInOrder(ctx, held)
 	}
-	read := mark{began: time.Now()}
-	reading, cancel := context.WithTimeout(l.patient, patience)
+	thread, read := held[0].Thread, mark{began: time.Now()}
+	reading, cancel := context.WithDeadline(ctx, held[0].heard.Add(patience))
 	defer cancel()
-	written, err := source.Thread(reading, l.thread, d.since)
+	written, err := source.Thread(reading, thread, d.since)
 	if err != nil {
-		t.log.Debug("storing a message that may overtake a missed one: could not read its thread", "thread", l.thread.Key(), "error", err)
-		l.hurry() // those that came meanwhile have waited too
+		t.log.Debug("storing a message that may overtake a missed one: could not read its thread", "thread", thread.Key(), "error", err)
 		return t.storeInOrder(ctx, held)
 	}
 	if err := t.storeInOrder(ctx, merge(written, held)); err != nil {
@@ -143,7 +151,7 @@ func (t *Tracker) serve(ctx context.Context, source Source, l *line, held []live
 	if len(written) > 0 {
 		read.newest = written[len(written)-1].Time
 	}
-	t.read.Put(l.thread, read)
+	t.read.Put(thread, read)
 	return nil
 }
 

@@ -207,25 +207,53 @@ func TestASlowThreadHoldsUpOnlyItselfAndNotForLong(t *testing.T) {
 		node.Submit(chat.Event{Kind: chat.Deleted, Thread: held.Thread, ID: held.ID, Text: "deletion"}, nil)
 		node.Submit(chat.Event{Kind: chat.Pressed, Thread: held.Thread, Text: "press"}, nil)
 		node.Submit(w.write("new", "new"), nil)
-		node.Submit(w.write("b", "stop"), nil)
-		if w.expect("press new stop", 1); acknowledged.Load() {
+		if w.expect("press new", 1); acknowledged.Load() {
 			t.Error("acknowledged before it was stored")
 		}
 		time.Sleep(patience)
-		if w.expect("press new stop held behind deletion", 1); !acknowledged.Load() {
+		if w.expect("press new held behind deletion", 2); !acknowledged.Load() {
 			t.Error("never acknowledged")
 		}
 	})
 }
 
-func TestAStopEndsTheWaitOfTheQuestionBeforeIt(t *testing.T) {
+func TestAStopStaysBehindAQuestionThatAnotherNodeHolds(t *testing.T) {
 	inWorld(t, func(w *world) {
-		node := w.join()
-		node.Missed()
+		one, other := w.join(), w.join()
+		w.slow.Store(int64(time.Second))
+		one.Submit(w.write("a", "question"), nil)
+		other.Submit(w.write("a", "stop"), nil)
+		time.Sleep(patience)
+		w.expect("question stop", 2)
+	})
+}
+
+func TestAMessageThatComesDuringAReadingWaitsNoLongerForThat(t *testing.T) {
+	inWorld(t, func(w *world) {
+		_, node := w.join(), w.join()
+		w.slow.Store(int64(patience - time.Millisecond))
+		node.Submit(w.write("a", "1"), nil)
+		e := w.write("b", "2") // which the first reading will not show
+		e.Thread.ID = "a"
+		node.Submit(e, nil)
+		time.Sleep(patience)
+		w.expect("1 2", 2)
+	})
+}
+
+func TestTalkIsSubmittedAgainBehindAMentionThatAnotherNodeHolds(t *testing.T) {
+	inWorld(t, func(w *world) {
+		one, other := w.join(), w.join()
 		w.slow.Store(int64(time.Hour))
-		node.Submit(w.write("a", "question"), nil)
-		node.Submit(w.write("a", "stop"), nil)
-		w.expect("question stop", 1)
+		one.Submit(w.write("a", "mention"), nil)
+		talk := w.write("a", "talk")
+		talk.Addressed = false
+		other.Submit(talk, nil)
+		time.Sleep(patience + stall)
+		synctest.Wait()
+		if got := w.Events(); len(got) != 3 || got[1].Text != "mention" || got[2].Text != "talk" {
+			t.Errorf("submitted %+v", got)
+		}
 	})
 }
 

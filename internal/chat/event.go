@@ -38,6 +38,8 @@ type Person struct {
 	Zone string `json:"zone,omitempty"` // an IANA time zone, where the platform gives one
 	Bot  bool   `json:"bot,omitempty"`  // any bot or webhook, this one included
 	Self bool   `json:"self,omitempty"` // this bot; only History returns its messages
+	// Elsewhere is set if the event placed them in another workspace, which a lookup may not show.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 	// Operator is whoever runs the bot from its own machine, and so holds every right.
 	Operator bool `json:"operator,omitempty"`
 }

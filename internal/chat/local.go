@@ -13,7 +13,7 @@ type Local struct{}
 func (Local) Resolve(_ context.Context, e Event) Event { return e }
 
 // Standing knows of no guests or groups.
-func (Local) Standing(context.Context, Thread, string) (Standing, error) { return Standing{}, nil }
+func (Local) Standing(context.Context, Thread, Person) (Standing, error) { return Standing{}, nil }
 
 // InChannel shuts nobody out.
 func (Local) InChannel(context.Context, Thread, string) (bool, error) { return true, nil }

@@ -26,7 +26,7 @@ type Platform interface {
 
 	// Standing looks up what bears on a person's rights, as of at most a minute ago (a guest's
 	// status may be older). It fails rather than guess.
-	Standing(ctx context.Context, t Thread, person string) (Standing, error)
+	Standing(ctx context.Context, t Thread, p Person) (Standing, error)
 
 	// InChannel tells whether a person can still read a thread's channel. Only jobs ask: a message proves it.
 	InChannel(ctx context.Context, t Thread, person string) (bool, error)

@@ -145,7 +145,7 @@ func (b *Book) draft(call tools.Call, text string) (Job, *time.Location) {
 	}
 	return Job{
 		Thread: call.Thread, Place: facts.Place(call.Thread, call.Asker.Standing),
-		Creator: chat.Person{ID: call.Asker.ID, Name: call.Asker.Name, Operator: call.Asker.Operator},
+		Creator: chat.Person{ID: call.Asker.ID, Name: call.Asker.Name, Elsewhere: call.Asker.Elsewhere, Operator: call.Asker.Operator},
 		Text:    strings.TrimSpace(text), Zone: zone.String(),
 	}, zone
 }

@@ -35,7 +35,7 @@ func (s *Store) Enqueue(_ context.Context, inputs []memory.Input) ([]memory.Fate
 }
 
 func (s *Store) enqueue(tx *bbolt.Tx, in memory.Input) (memory.Fate, error) {
-	if slices.ContainsFunc(in.Names(), func(name string) bool { return tx.Bucket(names).Get([]byte(name)) != nil }) {
+	if slices.ContainsFunc(in.Bars(), func(name string) bool { return tx.Bucket(names).Get([]byte(name)) != nil }) {
 		return memory.Duplicate, nil
 	}
 	thread := in.Event.Thread

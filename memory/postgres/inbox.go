@@ -56,7 +56,7 @@ type head struct {
 func (a *admission) read(b *batch, inputs []memory.Input) {
 	var names []string
 	for _, in := range inputs {
-		names = append(names, in.Names()...)
+		names = append(names, in.Bars()...)
 		a.heads[in.Event.Thread.Key()] = &head{}
 	}
 	var key, queue []byte
@@ -81,7 +81,7 @@ func (a *admission) read(b *batch, inputs []memory.Input) {
 }
 
 func (a *admission) admit(in memory.Input) memory.Fate {
-	if slices.ContainsFunc(in.Names(), func(name string) bool { return a.seen[name] }) {
+	if slices.ContainsFunc(in.Bars(), func(name string) bool { return a.seen[name] }) {
 		return memory.Duplicate
 	}
 	key := in.Event.Thread.Key()

@@ -21,6 +21,13 @@ func storesOnce(s *suite) {
 	s.expectEmpty(memory.Arrivals)
 }
 
+func keepsOutTheDeleted(s *suite) {
+	late := s.asked("a", "ann")
+	deletion := memory.Input{Kind: memory.Deletion, Event: chat.Event{Kind: chat.Deleted, Thread: late.Event.Thread, ID: late.Event.ID}}
+	s.enqueue(s.asked("a", "ann"), deletion)
+	expect(s, "a message after its deletion", s.enqueue(late), []memory.Fate{memory.Duplicate})
+}
+
 func ignoresChatter(s *suite) {
 	before, call, after := s.said("a", "ann"), s.asked("a", "ann"), s.said("a", "ann")
 	bot := s.asked("a", "robot")

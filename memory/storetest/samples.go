@@ -11,7 +11,7 @@ import (
 
 var (
 	sampleTime   = time.Date(2027, 1, 2, 3, 4, 5, 6, time.UTC)
-	samplePerson = chat.Person{ID: "ann", Name: "安", Zone: "Asia/Shanghai", Bot: true, Self: true, Operator: true}
+	samplePerson = chat.Person{ID: "ann", Name: "安", Zone: "Asia/Shanghai", Bot: true, Self: true, Elsewhere: true, Operator: true}
 )
 
 // SampleEntries returns a transcript that uses every stored field.

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
 // maxFacts bounds a place's record, which is read for each question there.
 const maxFacts = 2000
 
-var (
-	docsName  = regexp.MustCompile(`^[\pL\pN_-]+$`)
-	extension = regexp.MustCompile(`^(|none|/|\.[A-Za-z0-9]+)$`)
-)
+var extension = regexp.MustCompile(`^(|none|/|\.[A-Za-z0-9]+)$`)
 
 func (l *loader) memory(k key, m *Memory, first Model) {
 	l.ownModels(k.at("model"), &m.Model, first)
@@ -38,8 +36,8 @@ func (l *loader) embeddings(k key, e *Embeddings, first Model) {
 
 func (l *loader) docs(k key, d *Docs) {
 	switch {
-	case !docsName.MatchString(k.name()) || utf8.RuneCountInString(k.name()) > 64:
-		l.fail(k, "a name for documents has at most 64 letters, digits, _ and -; rename it")
+	case !isDocsName(k.name()):
+		l.fail(k, "a name for documents has at most %d letters, digits, _ and -; rename it", maxName)
 	case d.Path == "":
 		l.fail(k.at("path"), "missing; add the folder that holds the documents")
 	case !extension.MatchString(d.Extension):
@@ -57,4 +55,9 @@ func (l *loader) docs(k key, d *Docs) {
 	}
 	l.baseURL(k.at("url"), &d.URL)
 	d.URL += "/"
+}
+
+func isDocsName(name string) bool {
+	stray := func(r rune) bool { return r != '_' && r != '-' && !unicode.In(r, unicode.Letter, unicode.Number) }
+	return name != "" && utf8.RuneCountInString(name) <= maxName && !strings.ContainsFunc(name, stray)
 }

@@ -129,9 +129,12 @@ func valueMistakes() []mistake {
 
 func toolMistakes() []mistake {
 	const whole = tool + "url = 'http://shop/{id}?sort=new'\nparameters.id = {}\n"
+	long := strings.Repeat("a", 65)
 	return []mistake{
 		{"[tools.http.'my tool']", `1: tools.http."my tool": a tool's name must`},
 		{"[tools.http.1st]", "1: tools.http.1st: a tool's name must"},
+		{"[tools.http." + long + "]", "1: tools.http." + long + ": a tool's name must"},
+		{whole + "parameters." + long + " = {}", "6: tools.http.orders.parameters." + long + ": a parameter's name must"},
 		{"[tools.http.calc]", "1: tools.http.calc: a built-in tool has this name"},
 		{"\n[tools.http.a]", "2: tools.http.a.description: missing"},
 		{tool, "1: tools.http.orders.url: missing"},

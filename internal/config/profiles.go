@@ -53,7 +53,7 @@ func (l *loader) thinking(k key, t *Thinking) { oneOf(l, k, t, ShowAll, ShowCall
 func (l *loader) offered(k key, names []string, t Tools) {
 	l.patterns(k, names)
 	for i, name := range names {
-		if _, isHTTP := t.HTTP[name]; len(t.MCP) == 0 && !isHTTP && !builtIn.MatchString(name) && !strings.Contains(name, "*") {
+		if _, isHTTP := t.HTTP[name]; len(t.MCP) == 0 && !isHTTP && !slices.Contains(builtIn, name) && !strings.Contains(name, "*") {
 			l.fail(k.item(i), "there is no such tool; name a built-in one, such as calc, or one under [tools.http]")
 			return
 		}

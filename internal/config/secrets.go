@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // minSecret is the length below which a value is so likely to occur by chance that hiding it would garble answers.
@@ -14,35 +15,40 @@ const minSecret = 5
 const minKeyInPath = 20
 
 var (
-	credentialName = regexp.MustCompile(`(?i)(key|token|auth|pass|pwd|jwt|session)($|[^a-z])|authoriz|authentic|secret|passw|passphrase|cookie|credential|signature|^(sig|appid)$`)
+	credentialName = lazily(`(?i)(key|token|auth|pass|pwd|jwt|session)($|[^a-z])|authoriz|authentic|secret|passw|passphrase|cookie|credential|signature|^(sig|appid)$`)
 	// harmlessName is a name that only looks like a credential's.
-	harmlessName = regexp.MustCompile(`(?i)(cache|sort|project|space|partition|idempotency)[_-]?key|[_-](url|host|type|method|version|mode|user|name|file|dir|limit|timeout|ttl|enabled)$`)
+	harmlessName = lazily(`(?i)(cache|sort|project|space|partition|idempotency)[_-]?key|[_-](url|host|type|method|version|mode|user|name|file|dir|limit|timeout|ttl|enabled)$`)
 	// publicHeader is a header that describes the request or its sender.
-	publicHeader = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|origin|.*referer|x-title|.*[-_](version|model|host|region))$`)
+	publicHeader = lazily(`(?i)^(accept.*|content-.*|user-agent|origin|.*referer|x-title|.*[-_](version|model|host|region))$`)
 	// standIn is what people give a server that needs no key.
-	standIn = regexp.MustCompile(`(?i)^(sk-)?(ollama|empty|dummy|local(ai|host)?|lm-?studio|llama[.-]?cpp|vllm|none|no[_-]?key(-required)?|` +
+	standIn = lazily(`(?i)^(sk-)?(ollama|empty|dummy|local(ai|host)?|lm-?studio|llama[.-]?cpp|vllm|none|no[_-]?key(-required)?|` +
 		`not[_-]?(needed|required|used|set)|unused|ignored|anything|placeholder|changeme|default|example|secret|password|token|api[_-]?key|x+|true|false)$`)
 	// ordinary is a word, a short number, a date, a locale, a media type, a host or a site.
-	ordinary = regexp.MustCompile(`^([A-Z]?[a-z]{1,11}|[0-9.]{1,7}|\d{4}-\d\d-\d\d|[a-z]{2}[_-][A-Z]{2}|(application|text)/[a-z.+-]+|` +
+	ordinary = lazily(`^([A-Z]?[a-z]{1,11}|[0-9.]{1,7}|\d{4}-\d\d-\d\d|[a-z]{2}[_-][A-Z]{2}|(application|text)/[a-z.+-]+|` +
 		`(https?://)?([a-z0-9-]+\.)+([a-z]{2,8}|\d{1,3})(:\d+)?/?)$`)
-	schemeAndCredential = regexp.MustCompile(`^([A-Za-z-]+) +(.+)$`)
+	schemeAndCredential = lazily(`^([A-Za-z-]+) +(.+)$`)
 	// localPath is a path or a list of them. A key in base64 may start with a slash too, but soon has a + or an =, or is long.
-	localPath = regexp.MustCompile(`^(~|\.{0,2}|[A-Za-z]:)([/\\][^/\\+=]{0,32})+$`)
+	localPath = lazily(`^(~|\.{0,2}|[A-Za-z]:)([/\\][^/\\+=]{0,32})+$`)
 	// keyInPath is a part of a path that is in mixed case, in hex or a UUID, as the key of a webhook is.
-	keyInPath = regexp.MustCompile(`[a-z].*[A-Z]|[A-Z].*[a-z]|[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	keyInPath = lazily(`[a-z].*[A-Z]|[A-Z].*[a-z]|[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	// namedArg is --flag=value, NAME=value or a header.
-	namedArg = regexp.MustCompile(`^([\w.-]+)(=|: ?)(.*)$`)
+	namedArg = lazily(`^([\w.-]+)(=|: ?)(.*)$`)
 )
+
+// lazily compiles a pattern at its first use. These are large, and most configs need few of them.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // namesCredential tells whether a header, query field or variable of this name holds a secret.
 func namesCredential(name string) bool {
-	return credentialName.MatchString(name) && !harmlessName.MatchString(name)
+	return credentialName().MatchString(name) && !harmlessName().MatchString(name)
 }
 
 // keep notes a credential as a secret, and tells whether it is one.
 func (l *loader) keep(value string) bool {
 	value = strings.TrimSpace(value)
-	secret := len(value) >= minSecret && !standIn.MatchString(value)
+	secret := len(value) >= minSecret && !standIn().MatchString(value)
 	if secret {
 		l.secrets = append(l.secrets, value)
 	}
@@ -51,7 +57,7 @@ func (l *loader) keep(value string) bool {
 
 // keepUnlessOrdinary is keep for a value that may be a secret only because it came from the environment.
 func (l *loader) keepUnlessOrdinary(value string) {
-	if !ordinary.MatchString(strings.TrimSpace(value)) {
+	if !ordinary().MatchString(strings.TrimSpace(value)) {
 		l.keep(value)
 	}
 }
@@ -60,7 +66,7 @@ func (l *loader) keepUnlessOrdinary(value string) {
 func (l *loader) filled(k key) []string { return l.entries[k.String()].filled }
 
 func (l *loader) keepFromHeader(k key, name, value string) {
-	if !publicHeader.MatchString(name) {
+	if !publicHeader().MatchString(name) {
 		for _, part := range l.filled(k) {
 			l.keepUnlessOrdinary(part)
 		}
@@ -71,7 +77,7 @@ func (l *loader) keepFromHeader(k key, name, value string) {
 // keepCredential notes a value, and its parts, if its name or its scheme says that it is a credential.
 func (l *loader) keepCredential(name, value string) {
 	scheme, credential := "", value
-	if parts := schemeAndCredential.FindStringSubmatch(value); parts != nil {
+	if parts := schemeAndCredential().FindStringSubmatch(value); parts != nil {
 		scheme, credential = strings.ToLower(parts[1]), parts[2]
 	}
 	if isCredential := namesCredential(name) || scheme == "bearer" || scheme == "basic"; !isCredential || !l.keep(credential) {
@@ -108,7 +114,7 @@ func (l *loader) keepFromURL(k key, u *url.URL) {
 			l.keepUnlessOrdinary(part)
 		}
 		for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
-			if len(segment) >= minKeyInPath && keyInPath.MatchString(segment) && strings.Contains(part, segment) {
+			if len(segment) >= minKeyInPath && keyInPath().MatchString(segment) && strings.Contains(part, segment) {
 				l.keep(segment)
 			}
 		}
@@ -119,10 +125,10 @@ func (l *loader) keepFromURL(k key, u *url.URL) {
 func (l *loader) keepFromArgs(k key, args []string) {
 	for i, value := range args {
 		name := ""
-		switch parts := namedArg.FindStringSubmatch(value); {
+		switch parts := namedArg().FindStringSubmatch(value); {
 		case parts != nil && !strings.HasPrefix(parts[3], "//"):
 			name, value = parts[1], parts[3]
-		case i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(value, "-") && !localPath.MatchString(value):
+		case i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(value, "-") && !localPath().MatchString(value):
 			name = args[i-1]
 		}
 		l.keepFromSetting(k.item(i), name, value)
@@ -132,7 +138,7 @@ func (l *loader) keepFromArgs(k key, args []string) {
 // keepFromSetting notes the secrets in an argument or a variable for a child process. Paths stay, since tools answer with them.
 func (l *loader) keepFromSetting(k key, name, value string) {
 	for _, part := range l.filled(k) {
-		if !localPath.MatchString(part) {
+		if !localPath().MatchString(part) {
 			l.keepUnlessOrdinary(part)
 		}
 	}

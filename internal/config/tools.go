@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 )
 
-var (
-	// These names are the ones that every provider accepts.
-	toolName      = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
-	parameterName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,63}$`)
+const maxName = 64 // characters
 
-	// builtIn has the names that are kept for the bot's own tools.
-	builtIn = regexp.MustCompile(`^(calc|get_weather|fetch_url|web_search|read_file|remember|recall|forget|search_docs|` +
-		`remind|schedule|call_moderators|promote_answer|withdraw_answer)$`)
+// builtIn has the names that are kept for the bot's own tools.
+var builtIn = []string{
+	"calc", "get_weather", "fetch_url", "web_search", "read_file", "remember", "recall", "forget", "search_docs",
+	"remind", "schedule", "call_moderators", "promote_answer", "withdraw_answer",
+}
+
+var (
+	// These names, up to maxName long, are the ones that every provider accepts.
+	toolName      = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+	parameterName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 
 	methodName  = regexp.MustCompile(`^[A-Z][A-Z_-]*$`)
 	searchPath  = regexp.MustCompile(`[^/]/search$`)
@@ -74,9 +79,9 @@ func (l *loader) weather(k key, w *Weather) {
 func (l *loader) httpTool(k key, t *HTTPTool) {
 	t.Method = cmp.Or(strings.ToUpper(strings.TrimSpace(t.Method)), http.MethodGet)
 	switch {
-	case !toolName.MatchString(k.name()):
-		l.fail(k, "a tool's name must start with a letter and have at most 64 letters, digits, _ and -; rename it")
-	case builtIn.MatchString(k.name()):
+	case !toolName.MatchString(k.name()) || len(k.name()) > maxName:
+		l.fail(k, "a tool's name must start with a letter and have at most %d letters, digits, _ and -; rename it", maxName)
+	case slices.Contains(builtIn, k.name()):
 		l.fail(k, "a built-in tool has this name; rename it")
 	case !methodName.MatchString(t.Method):
 		l.fail(k.at("method"), `must be one HTTP method, such as "GET" or "POST"`)
@@ -128,8 +133,8 @@ func (l *loader) parameter(k key, p *Parameter, inPath, inQuery bool) {
 	p.Type = cmp.Or(p.Type, "string")
 	oneOf(l, k.at("type"), &p.Type, "string", "integer", "number", "boolean")
 	switch {
-	case !parameterName.MatchString(k.name()):
-		l.fail(k, "a parameter's name must start with a letter or _ and have at most 64 letters, digits, _, . and -; rename it")
+	case !parameterName.MatchString(k.name()) || len(k.name()) > maxName:
+		l.fail(k, "a parameter's name must start with a letter or _ and have at most %d letters, digits, _, . and -; rename it", maxName)
 	case inQuery && !inPath:
 		l.fail(k, "the url's query already has this name, and the model must not override it; remove one of the two")
 	case inPath && !p.Required && l.given(k.at("required")):

@@ -13,9 +13,7 @@ const minAPIToken = 16
 func (l *loader) console(k key, c *Console) {
 	l.listen(k.at("listen"), c.Listen)
 	if c.URL != "" {
-		if l.baseURL(k.at("url"), &c.URL); l.url(k.at("url"), &c.URL).User != nil {
-			l.fail(k.at("url"), "links show this address, so it cannot hold a login; remove what comes before the @")
-		}
+		l.shownURL(k.at("url"), &c.URL, "links")
 	}
 	token := k.at("api_token")
 	l.orVariable(token, &c.APIToken, "BOBBIN_API_TOKEN")

@@ -1,25 +1,15 @@
 package config
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func fileOf(t *testing.T, text string) string {
-	path := filepath.Join(t.TempDir(), DefaultFile)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func TestConsoleTakesItsTokenFromTheEnvironment(t *testing.T) {
 	const token = "0123456789abcdef"
-	path := fileOf(t, "console = { url = 'https://bobbin.example/', notice = ' Staging ' }\naccess.allow = ['user:api']")
-	c, err := Load(path, func(name string) (string, bool) { return map[string]string{"BOBBIN_API_TOKEN": token}[name], true })
+	path := write(t, "console = { url = 'https://bobbin.example/', notice = ' Staging ' }\naccess.allow = ['user:api']")
+	c, err := Load(path, env{"BOBBIN_API_TOKEN": token}.lookup)
 	if want := (Console{"127.0.0.1:8321", "https://bobbin.example", token, "Staging"}); err != nil || c.Console != want || !slices.Contains(c.Secrets, token) {
 		t.Errorf("got %+v with secrets %q: %v", c.Console, c.Secrets, err)
 	}
@@ -38,7 +28,7 @@ func TestLintChecksAllButUnsetVariables(t *testing.T) {
 		"console.url = 'bobbin.example'":              "starts with http",
 		"console.url = 'https://a:b@bobbin.example/'": "cannot hold a login",
 	} {
-		_, unset, err := Lint(fileOf(t, text), func(string) (string, bool) { return "", false })
+		_, unset, err := Lint(write(t, text), env{}.lookup)
 		if err == nil && strings.Join(unset, " ") != want || err != nil && (len(want) < 5 || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s\ngave %q and %v, want %q", text, unset, err, want)
 		}

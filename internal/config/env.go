@@ -50,9 +50,15 @@ func (l *loader) lookUp(e *entry, name string) string {
 
 // literal writes value as a TOML string of as many lines as the one that it replaces, so that errors keep their lines.
 func literal(value string, replaced []byte) string {
-	quoted, _ := json.Marshal(value) // a string always encodes, and but for DEL with TOML's own escapes
-	escaped := strings.ReplaceAll(string(quoted[1:len(quoted)-1]), "\x7f", `\u007f`)
-	return `"""` + escaped + strings.Repeat("\\\n", bytes.Count(replaced, []byte("\n"))) + `"""`
+	return `"""` + escape(value) + strings.Repeat("\\\n", bytes.Count(replaced, []byte("\n"))) + `"""`
+}
+
+// Quote writes text as a string of the config, in which nothing is taken for a variable.
+func Quote(text string) string { return `"` + strings.ReplaceAll(escape(text), "${", "$${") + `"` }
+
+func escape(text string) string {
+	quoted, _ := json.Marshal(text) // a string always encodes, and but for DEL with TOML's own escapes
+	return strings.ReplaceAll(string(quoted[1:len(quoted)-1]), "\x7f", `\u007f`)
 }
 
 // orVariable trims a value, and takes an empty one from the environment.

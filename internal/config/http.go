@@ -42,6 +42,14 @@ func (l *loader) baseURL(k key, address *string) {
 	*address = strings.TrimRight(*address, "/")
 }
 
+// shownURL is baseURL for an address that people get to see.
+func (l *loader) shownURL(k key, address *string, shownIn string) {
+	if l.url(k, address).User != nil {
+		l.fail(k, "%s show this address, so it cannot hold a login; remove what comes before the @", shownIn)
+	}
+	l.baseURL(k, address)
+}
+
 func (l *loader) headers(k key, headers map[string]string) {
 	seen := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {

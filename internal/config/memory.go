@@ -50,10 +50,7 @@ func (l *loader) docs(k key, d *Docs) {
 	if d.URL == "" {
 		return
 	}
-	if l.url(k.at("url"), &d.URL).User != nil {
-		l.fail(k.at("url"), "answers show this address, so it cannot hold a login; remove what comes before the @")
-	}
-	l.baseURL(k.at("url"), &d.URL)
+	l.shownURL(k.at("url"), &d.URL, "answers")
 	d.URL += "/"
 }
 

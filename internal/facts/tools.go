@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/phrase"
 	"bobbin/tools"
 )
 
@@ -64,7 +64,7 @@ func (b *Book) Tools() []tools.Tool {
 }
 
 func (b *Book) remember(ctx context.Context, call tools.Call, args rememberArguments) (tools.Result, error) {
-	text := oneLine(args.Fact)
+	text := phrase.OneLine(args.Fact)
 	if n := utf8.RuneCountInString(text); n == 0 || n > maxChars {
 		return conclude("", refusal(fmt.Sprintf("Not remembered: a fact has 1 to %d characters, and this has %d.", maxChars, n)))
 	}
@@ -121,7 +121,7 @@ func (b *Book) recall(ctx context.Context, call tools.Call, args recallArguments
 
 // forget takes a fact's whole text too, which models give when they have not seen its id.
 func (b *Book) forget(ctx context.Context, call tools.Call, args forgetArguments) (tools.Result, error) {
-	id, text := bare(args.Fact), oneLine(args.Fact)
+	id, text := bare(args.Fact), phrase.OneLine(args.Fact)
 	named := func(f Fact) bool { return f.ID == id || f.Text == text }
 	var outcome string
 	err := update(ctx, b.values, placeOf(call), func(facts []Fact) ([]Fact, error) {
@@ -151,10 +151,6 @@ func mayChange(call tools.Call, f Fact) bool {
 
 // bare returns an id without the brackets that Describe puts around it.
 func bare(id string) string { return strings.Trim(id, "[] ") }
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
 
 func conclude(text string, err error) (tools.Result, error) {
 	if why, ok := errors.AsType[refusal](err); ok {

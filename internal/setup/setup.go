@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"strings"
 	"text/template"
@@ -52,7 +51,7 @@ func (a Answers) Config() ([]byte, error) {
 		return nil, errors.New("the platform must be slack, discord, both or none")
 	}
 	var out bytes.Buffer
-	err := template.Must(template.New("").Funcs(template.FuncMap{"text": text}).Parse(layout)).Execute(&out, struct {
+	err := template.Must(template.New("").Funcs(template.FuncMap{"text": config.Quote}).Parse(layout)).Execute(&out, struct {
 		Answers
 		Defaults config.Config
 	}{a, config.Default()})
@@ -67,10 +66,4 @@ func (a Answers) Config() ([]byte, error) {
 		return nil, errors.New("model.base_url: holds a login; leave it out here, and put the whole address in OPENAI_BASE_URL")
 	}
 	return out.Bytes(), nil
-}
-
-// text writes an answer as a TOML string in which nothing is taken for a variable.
-func text(answer string) string {
-	quoted, _ := json.Marshal(answer) // a string always encodes, and but for DEL with TOML's own escapes
-	return strings.NewReplacer("\x7f", `\u007f`, "${", "$${").Replace(string(quoted))
 }

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"bobbin/internal/access"
 	"bobbin/internal/search"
 )
 
@@ -40,12 +39,11 @@ func parseID(text string) (id passageID) {
 
 // collection is one [docs.NAME].
 type collection struct {
-	name, scope string
-	allow       access.List
-	source      source
-	redact      func(string) string
-	log         *slog.Logger
-	health      atomic.Pointer[Health]
+	folder folder
+	scope  string // holds the path, so that a collection never inherits what was indexed from another folder
+	redact func(string) string
+	log    *slog.Logger
+	health atomic.Pointer[Health]
 
 	// Only Library.Run uses these. They are by path.
 	pages   map[string]page
@@ -63,20 +61,20 @@ type batch struct {
 	remove []string
 }
 
-func newCollection(name string, allow access.List, from source, redact func(string) string, log *slog.Logger) *collection {
+func newCollection(from folder, redact func(string) string, log *slog.Logger) *collection {
 	c := &collection{
-		name: name, scope: strconv.Quote(name) + format + from.origin(), allow: allow, source: from, redact: redact, log: log,
+		folder: from, scope: strconv.Quote(from.name) + format + from.Path, redact: redact, log: log,
 		pages: map[string]page{}, skipped: map[string]listing{},
 	}
 	c.publish("")
 	return c
 }
 
-// refresh indexes what has changed, and returns how long it took to find that out. A source that
+// refresh indexes what has changed, and returns how long it took to find that out. A folder that
 // cannot be listed may only be unmounted, so its pages stay.
 func (c *collection) refresh(ctx context.Context, index *search.Index) (time.Duration, error) {
 	start := time.Now()
-	listed, err := c.source.list(ctx)
+	listed, err := c.folder.list(ctx)
 	looking := time.Since(start)
 	switch {
 	case ctx.Err() != nil:
@@ -143,7 +141,7 @@ func (c *collection) changed(listed map[string]listing) []string {
 
 func (c *collection) read(ctx context.Context, b *batch, path, version string) error {
 	c.drop(b, path, c.pages[path])
-	sections, err := c.source.read(ctx, path)
+	sections, err := c.folder.read(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -179,7 +177,7 @@ func (c *collection) note(path string, now listing) {
 }
 
 func (c *collection) publish(problem string) Health {
-	h := Health{Name: c.name, Pages: len(c.pages), Problem: problem}
+	h := Health{Name: c.folder.name, Pages: len(c.pages), Problem: problem}
 	for _, p := range c.pages {
 		h.Passages += p.passages
 	}

@@ -51,7 +51,7 @@ func kindOf(name string) kind {
 	return ignored
 }
 
-// folder is the source of pages that are files.
+// folder is where a collection's pages come from.
 type folder struct {
 	config.Docs
 	name      string
@@ -76,8 +76,7 @@ func within(cfg map[string]config.Docs, name string) (inside []string) {
 	return inside
 }
 
-func (f folder) origin() string { return f.Path }
-
+// list is cheap. It returns every page by its path.
 func (f folder) list(ctx context.Context) (map[string]listing, error) {
 	listed := map[string]listing{}
 	files := os.DirFS(f.Path)
@@ -175,6 +174,7 @@ func (f folder) contents(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxFile+1))
 }
 
+// read fails for good, until the page's version changes, unless the error is an *fs.PathError.
 func (f folder) read(ctx context.Context, name string) ([]section, error) {
 	data, err := f.contents(name)
 	if err != nil {

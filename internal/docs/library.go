@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"bobbin/internal/access"
 	"bobbin/internal/config"
 	"bobbin/internal/extract"
 	"bobbin/internal/pace"
@@ -23,17 +22,6 @@ const (
 	longestRest  = time.Minute
 	restFactor   = 100
 )
-
-// source is where a collection's pages come from.
-type source interface {
-	// origin differs between sources, so that one never inherits what was indexed from another.
-	origin() string
-	// list is cheap. It returns every page by its path.
-	list(ctx context.Context) (map[string]listing, error)
-	// read fails for good, until the page's version changes, unless the error is an *fs.PathError.
-	read(ctx context.Context, path string) ([]section, error)
-	link(path, anchor string) string
-}
 
 // listing is a page's version, which changes with its content, or else why it cannot be read.
 type listing struct {
@@ -72,13 +60,10 @@ type Library struct {
 func New(cfg map[string]config.Docs, dir string, extractor *extract.Extractor, embedder search.Embedder, redact func(string) string, log *slog.Logger) *Library {
 	l := &Library{dir: dir, embedder: embedder, redact: redact, log: log, rest: shortestRest, ready: make(chan struct{})}
 	for _, name := range slices.Sorted(maps.Keys(cfg)) {
-		l.add(name, cfg[name].Allow, folder{cfg[name], name, extractor, within(cfg, name)})
+		from := folder{cfg[name], name, extractor, within(cfg, name)}
+		l.collections = append(l.collections, newCollection(from, redact, log.With("docs", name)))
 	}
 	return l
-}
-
-func (l *Library) add(name string, allow access.List, from source) {
-	l.collections = append(l.collections, newCollection(name, allow, from, l.redact, l.log.With("docs", name)))
 }
 
 // Run indexes the documents and keeps them fresh until ctx ends. With neither documents nor help

@@ -44,13 +44,13 @@ func (l *Library) Tool() (tools.Tool, bool) {
 	tool := tools.Define("search_docs", description, l.answer)
 	tool.May = func(u tools.User, name string) bool {
 		return l.help.admits(u) && (name == "" || name == answersOf(u.Help)) ||
-			slices.ContainsFunc(l.collections, func(c *collection) bool { return (name == "" || name == c.name) && c.admits(u) })
+			slices.ContainsFunc(l.collections, func(c *collection) bool { return (name == "" || name == c.folder.name) && c.admits(u) })
 	}
 	return tool, len(l.collections) > 0 || l.help.on()
 }
 
 func (c *collection) admits(u tools.User) bool {
-	return c.allow.Has(u.Member) && (u.Docs == nil || slices.Contains(u.Docs, c.name))
+	return c.folder.Allow.Has(u.Member) && (u.Docs == nil || slices.Contains(u.Docs, c.folder.name))
 }
 
 func (l *Library) answer(ctx context.Context, call tools.Call, args arguments) (tools.Result, error) {
@@ -130,7 +130,7 @@ func (l *Library) quotes(hits []search.Hit) []quote {
 	var quotes []quote
 	for _, hit := range hits {
 		c := l.scoped(hit.Scope)
-		quotes = append(quotes, quote{c.name, hit.Title, c.source.link(parseID(hit.ID).path, hit.Anchor), hit.Text})
+		quotes = append(quotes, quote{c.folder.name, hit.Title, c.folder.link(parseID(hit.ID).path, hit.Anchor), hit.Text})
 	}
 	return quotes
 }

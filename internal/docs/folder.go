@@ -21,6 +21,7 @@ const maxFile = 64 << 20
 
 var (
 	errOutside = errors.New("it links to something hidden or outside the folder; copy that in, or give it a [docs] table of its own")
+	errOthers  = errors.New("it links into a folder that has a [docs] table, and readers, of its own; copy the file if these readers may have it too")
 	errOffice  = errors.New("this kind of file cannot be read; save it as PDF, HTML or Markdown")
 )
 
@@ -157,6 +158,9 @@ func (f folder) resolve(name string) (string, error) {
 	secret := func(part string) bool { return len(part) > 1 && part[0] == '.' && !strings.HasPrefix(part, "..") }
 	if err != nil || !filepath.IsLocal(target) || slices.ContainsFunc(strings.Split(filepath.ToSlash(target), "/"), secret) {
 		return "", errOutside
+	}
+	if slices.ContainsFunc(f.others, func(dir string) bool { return strings.HasPrefix(filepath.ToSlash(target), dir+"/") }) {
+		return "", errOthers
 	}
 	return target, nil
 }

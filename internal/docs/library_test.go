@@ -157,6 +157,15 @@ func TestOnlyPermittedCollectionsAreSearched(t *testing.T) {
 	}
 }
 
+func TestALinkDoesNotOpenAnInnerCollectionToTheOuterOnesReaders(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, map[string]string{"hr/bands.md": "Quince.", "hr-public/days.md": "Medlar."})
+	w.config["hr"] = config.Docs{Path: filepath.Join(w.folder, "hr"), Allow: access.List{"group:hr"}}
+	w.must(os.Symlink("hr/bands.md", filepath.Join(w.folder, "pay.md")))
+	w.start()
+	w.finds(tools.User{}, "quince medlar", "hr-public/days.md")
+}
+
 func TestNoDocumentsOpenNoIndex(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil)

@@ -11,6 +11,7 @@ import (
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
 	"bobbin/internal/llm"
+	"bobbin/internal/search"
 	"bobbin/memory"
 	"bobbin/tools"
 )
@@ -36,7 +37,8 @@ type help struct {
 // AddHelp lets moderators promote answers in the places of some profiles. It must be called before
 // Tool, HelpTools and Run. link gives a thread's address, or "".
 func (l *Library) AddHelp(values memory.Values, profiles []string, link func(chat.Thread) string) {
-	l.help = help{profiles, link, values, &answerIndex{values: values, embedder: l.embedder, log: l.log}}
+	mirror := search.NewMirror(decodeAnswers, Answer.passage, l.embedder, l.log)
+	l.help = help{profiles, link, values, &answerIndex{Mirror: mirror, values: values}}
 }
 
 func (h help) on() bool { return len(h.profiles) > 0 }

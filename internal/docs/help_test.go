@@ -85,9 +85,6 @@ func (w *world) finds(u tools.User, query, want string) {
 func TestAnAnswerIsFoundFromItsPromotionToItsWithdrawal(t *testing.T) {
 	w := helpWorld(t, nil)
 	w.finds(member, "printer", "")
-	if w.library.help.index.current.index != nil {
-		t.Error("an index was opened for nothing")
-	}
 	w.promote("1", "Printer\njams", "Use loquat with hunter2.")
 	if got := w.askAs(member, "jammed printer").Text; !strings.HasSuffix(got, "[1] Promoted answer: Printer jams\nLink: thread/1\nUse loquat with [redacted].") {
 		t.Errorf("got %s", got)

@@ -70,9 +70,12 @@ func New(cfg map[string]config.Docs, dir string, extractor *extract.Extractor, e
 // channels, it returns at once.
 func (l *Library) Run(ctx context.Context) {
 	l.follow(ctx)
-	if l.help.on() {
-		<-ctx.Done()
-		l.help.index.close()
+	if !l.help.on() {
+		return
+	}
+	<-ctx.Done()
+	if err := l.help.index.Close(); err != nil {
+		l.log.Warn("the index of promoted answers did not close cleanly", "error", err)
 	}
 }
 

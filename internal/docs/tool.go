@@ -89,7 +89,7 @@ func (l *Library) answer(ctx context.Context, call tools.Call, args arguments) (
 	return result, nil
 }
 
-func (l *Library) search(ctx context.Context, query string, scopes []string) ([]search.Hit, llm.Usage, error) {
+func (l *Library) search(ctx context.Context, query string, scopes []string) ([]search.Passage, llm.Usage, error) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if l.index == nil || len(scopes) == 0 {
@@ -100,9 +100,9 @@ func (l *Library) search(ctx context.Context, query string, scopes []string) ([]
 
 // varied returns the best passage of each of the best pages, and then the best of the rest. A page
 // gains by its second and third passages, since that shows the subject to be its own.
-func varied(hits []search.Hit) []search.Hit {
+func varied(hits []search.Passage) []search.Passage {
 	const counted, damping = 3, 10
-	var leaders []search.Hit
+	var leaders []search.Passage
 	seen, merit := map[passageID]int{}, map[passageID]float64{}
 	for rank, hit := range hits {
 		page := parseID(hit.ID)
@@ -113,7 +113,7 @@ func varied(hits []search.Hit) []search.Hit {
 			merit[page] += 1 / float64((damping+rank)*seen[page])
 		}
 	}
-	slices.SortStableFunc(leaders, func(a, b search.Hit) int { return cmp.Compare(merit[parseID(b.ID)], merit[parseID(a.ID)]) })
+	slices.SortStableFunc(leaders, func(a, b search.Passage) int { return cmp.Compare(merit[parseID(b.ID)], merit[parseID(a.ID)]) })
 	shown := leaders[:min(len(leaders), leadingPages)]
 	for _, hit := range hits {
 		if len(shown) < maxShown && !slices.Contains(shown, hit) {
@@ -126,7 +126,7 @@ func varied(hits []search.Hit) []search.Hit {
 // quote is a passage or a promoted answer as the model reads it. Its link may be empty.
 type quote struct{ source, title, link, text string }
 
-func (l *Library) quotes(hits []search.Hit) []quote {
+func (l *Library) quotes(hits []search.Passage) []quote {
 	var quotes []quote
 	for _, hit := range hits {
 		c := l.scoped(hit.Scope)

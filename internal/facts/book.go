@@ -55,10 +55,11 @@ func (b *Book) find(ctx context.Context, place, query string, limit int) ([]Fact
 		b.shelf.drop(place)
 		return nil, llm.Usage{}, nil
 	}
-	x, err := b.shelf.borrow(place)
+	x := b.shelf.borrow(place)
+	defer b.shelf.giveBack(x)
+	view, err := x.Follow(ctx, stored)
 	if err != nil {
 		return nil, llm.Usage{}, err
 	}
-	defer b.shelf.giveBack(x)
-	return x.find(ctx, stored, query, limit)
+	return view.Search(ctx, query, limit)
 }

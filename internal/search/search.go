@@ -38,12 +38,6 @@ type Passage struct {
 	Anchor      string // where in its page it is
 }
 
-// Hit is a passage that was found. Scores compare only within one search.
-type Hit struct {
-	Passage
-	Score float64
-}
-
 // Index holds passages. It is safe for concurrent use.
 type Index struct {
 	words   *words
@@ -107,7 +101,7 @@ func (x *Index) IDs(ctx context.Context) ([]string, error) {
 // Search returns at most limit passages that are related to query, the best first, from the given
 // scopes or else from the scope "". The query is plain text. If the embeddings server fails or is
 // slow, words alone decide.
-func (x *Index) Search(ctx context.Context, query string, limit int, scopes ...string) ([]Hit, llm.Usage, error) {
+func (x *Index) Search(ctx context.Context, query string, limit int, scopes ...string) ([]Passage, llm.Usage, error) {
 	x.use.RLock()
 	defer x.use.RUnlock()
 	query = strings.TrimSpace(clip(query, maxQuery))
@@ -131,15 +125,15 @@ func (x *Index) Search(ctx context.Context, query string, limit int, scopes ...s
 }
 
 // load leaves out passages that were removed, or moved to another scope, since they were ranked.
-func (x *Index) load(found []match[string], scopes []string) ([]Hit, error) {
-	var hits []Hit
+func (x *Index) load(found []match[string], scopes []string) ([]Passage, error) {
+	var hits []Passage
 	for _, m := range found {
 		p, ok, err := x.words.passage(m.id)
 		if err != nil {
 			return nil, fmt.Errorf("reading a passage: %w", err)
 		}
 		if ok && slices.Contains(scopes, p.Scope) {
-			hits = append(hits, Hit{p, m.score})
+			hits = append(hits, p)
 		}
 	}
 	return hits, nil

@@ -214,6 +214,18 @@ func (b *bot) replies(thread sim.Message) []sim.Message {
 // holding the given text.
 func (b *bot) expect(thread sim.Message, texts ...string) {
 	b.t.Helper()
+	b.expectOneOf(thread, texts)
+}
+
+// expectAfterCalls is expect for a thread whose first turn made calls at its own pace. That leaves
+// a tally only if the machine was slow enough for a thinking message.
+func (b *bot) expectAfterCalls(thread sim.Message, tally string, texts ...string) {
+	b.t.Helper()
+	b.expectOneOf(thread, texts, append([]string{tally}, texts...))
+}
+
+func (b *bot) expectOneOf(thread sim.Message, choices ...[]string) {
+	b.t.Helper()
 	var got []sim.Message
 	defer func() {
 		if b.t.Failed() {
@@ -222,16 +234,11 @@ func (b *bot) expect(thread sim.Message, texts ...string) {
 			}
 		}
 	}()
-	b.await(fmt.Sprintf("the thread to show %q", texts), func() bool {
+	matches := func(m sim.Message, text string) bool { return strings.Contains(m.Text, text) && len(m.Buttons) == 0 }
+	b.await(fmt.Sprintf("the thread to show one of %q", choices), func() bool {
 		got = b.replies(thread)
-		matches := func(m sim.Message, text string) bool { return strings.Contains(m.Text, text) && len(m.Buttons) == 0 }
-		return slices.EqualFunc(got, texts, matches) || slices.EqualFunc(slices.DeleteFunc(slices.Clone(got), isTally), texts, matches)
+		return slices.ContainsFunc(choices, func(texts []string) bool { return slices.EqualFunc(got, texts, matches) })
 	})
-}
-
-// isTally tells the line that a thinking message shrinks to, which any turn with a call leaves if it is slow.
-func isTally(m sim.Message) bool {
-	return len(m.Buttons) == 0 && strings.Contains(m.Text, " steps · ")
 }
 
 // awaitShown waits for a message of the bot's that holds a text.

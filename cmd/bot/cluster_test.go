@@ -98,7 +98,7 @@ func TestNodesShareApprovalsStopsAndFactsQuietly(t *testing.T) {
 
 		b.model.Script(callThenEcho(call("search_docs", `{"query":"rotate keys"}`)))
 		for i := range 6 {
-			b.expect(b.ask(i, "When does the train leave?"), "Re: When")
+			b.expectAfterCalls(b.ask(i, "When does the train leave?"), "2 steps · search_docs · ", "Re: When")
 			contains(t, b.lastRequest().Raw, "persimmon", "loquat")
 		}
 		lacks(t, nodes[0].log.String()+nodes[1].log.String(), "level=WARN", "level=ERROR")
@@ -130,9 +130,9 @@ func TestAReminderFiresOnceAmongNodes(t *testing.T) {
 	b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Time to stretch."}))
 	b.tables["console"] = `listen = "127.0.0.1:0"`
 	b.startNode(&output{}) // which finds the job in the store, and fires it too
-	b.expect(q, "Re: remind me", "stretch")
+	b.expectAfterCalls(q, "2 steps · remind · ", "Re: remind me", "stretch")
 	time.Sleep(time.Second)
-	b.expect(q, "Re: remind me", "stretch")
+	b.expectAfterCalls(q, "2 steps · remind · ", "Re: remind me", "stretch")
 }
 
 func TestNodesWaitOutTheDatabase(t *testing.T) {

@@ -81,16 +81,6 @@ func TestCatchUpPassesOverAClosedChannelUntilItOpens(t *testing.T) {
 	w.heard(hidden)
 }
 
-func TestOnlyAnUnknownMemberHasLeft(t *testing.T) {
-	w := newWorld(t)
-	w.listen()
-	for body, left := range map[string]bool{`{"code":10007}`: true, `{"code":10004}`: false, `{"code":50001}`: false} {
-		w.intercept("/members/", respond(http.StatusNotFound, body))
-		present, err := w.bot.InChannel(t.Context(), threadOf(0, ""), w.UserID(1))
-		equal(t, !present && err == nil, left)
-	}
-}
-
 func TestCatchUpWaitsAsToldAndHoldsUpNothingLive(t *testing.T) {
 	w := newWorld(t)
 	w.listen()
@@ -138,7 +128,7 @@ func TestAnEventThatCouldNotBeStoredIsReadAgain(t *testing.T) {
 	w.listen()
 	w.in.Fail(errors.New("disk full"))
 	q := w.ask(0)
-	w.await("the failure", func() bool { return w.logged("disk full") > 0 })
+	w.await("the failure", func() bool { return w.logs.Count("disk full") > 0 })
 	w.in.Fail(nil)
 	w.heard(q.Message)
 }
@@ -171,7 +161,7 @@ func TestAFirstDirectMessageThatCouldNotBeStoredIsReadAgain(t *testing.T) {
 	w.in.Fail(errors.New("disk full"))
 	direct := w.Say(sim.Post{Text: "psst", Direct: true})
 	w.ask(0)
-	w.await("the failure", func() bool { return w.logged("disk full") > 0 })
+	w.await("the failure", func() bool { return w.logs.Count("disk full") > 0 })
 	w.in.Fail(nil)
 	w.heard(direct)
 }

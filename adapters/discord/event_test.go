@@ -222,8 +222,8 @@ func TestWorksWithoutTheContentIntent(t *testing.T) {
 			equal(t, len(w.in.Events()), 2)
 			equal(t, w.Stats().Intents, 13825)
 			equal(t, w.Stats().Identifies, c.identifies)
-			equal(t, w.logged("level=WARN"), 1)
-			equal(t, w.logged("Privileged Gateway Intents"), 1)
+			equal(t, w.logs.Count("level=WARN"), 1)
+			equal(t, w.logs.Count("Privileged Gateway Intents"), 1)
 		})
 	}
 }
@@ -235,7 +235,7 @@ func TestAFailedLookupLosesNothing(t *testing.T) {
 	w.bot.dir.roles.Forget(discordsim.GuildID)
 	w.intercept("/roles", respond(http.StatusInternalServerError, ""))
 	m := w.Say(sim.Post{Text: "<@&" + discordsim.RoleID + "> hello"})
-	w.await("the failure", func() bool { return w.logged("could not read an event") > 0 })
+	w.await("the failure", func() bool { return w.logs.Count("could not read an event") > 0 })
 	w.Set(func(s *discordsim.Settings) { s.Intercept = nil })
 	equal(t, w.heard(m).Addressed, true)
 }

@@ -18,8 +18,8 @@ func TestGreetsWithTheInviteLinkAndSaysGoodbye(t *testing.T) {
 	w.listen()
 	equal(t, w.Stats().Intents, 46593)
 	w.shutDown()
-	equal(t, w.logged("\n"), 1)
-	equal(t, w.logged("client_id="+discordsim.BotID+"&scope=bot+applications.commands&permissions=309237763072"), 1)
+	equal(t, w.logs.Count("\n"), 1)
+	equal(t, w.logs.Count("client_id="+discordsim.BotID+"&scope=bot+applications.commands&permissions=309237763072"), 1)
 	equal(t, slices.Equal(w.Stats().CloseCodes, []int{1000}), true)
 }
 
@@ -69,7 +69,7 @@ func TestReconnectsAndMissesNothing(t *testing.T) {
 			equal(t, min(w.Stats().Resumes, 1), c.resumes)
 			equal(t, w.Stats().Identifies, 2-c.resumes)
 			equal(t, slices.Contains(w.Stats().CloseCodes, 1000), false)
-			equal(t, w.logged("level=WARN"), 0)
+			equal(t, w.logs.Count("level=WARN"), 0)
 		})
 	}
 }
@@ -107,7 +107,7 @@ func TestStopsForWhatOnlyTheOperatorCanFix(t *testing.T) {
 			<-w.done
 			equal(t, strings.Contains(w.stop().Error(), fix), true)
 			equal(t, w.Stats().Connections, min(code, 1))
-			equal(t, w.logged("level=WARN"), 0)
+			equal(t, w.logs.Count("level=WARN"), 0)
 		})
 	}
 }
@@ -119,9 +119,9 @@ func TestLogsAnOutageOnce(t *testing.T) {
 		return tries.Add(1) <= 10 && respond(http.StatusServiceUnavailable, "")(rw, r)
 	})
 	w.listen()
-	equal(t, w.logged("level=WARN"), 1)
-	equal(t, w.logged("discord.api_url"), 1)
-	equal(t, w.logged(discordsim.Token), 0)
+	equal(t, w.logs.Count("level=WARN"), 1)
+	equal(t, w.logs.Count("discord.api_url"), 1)
+	equal(t, w.logs.Count(discordsim.Token), 0)
 }
 
 func TestShutsDownInTheMiddleOfAHandshake(t *testing.T) {
@@ -147,7 +147,7 @@ func TestWaitsWhenTheDaysIdentifiesAreUsedUp(t *testing.T) {
 	w := newWorld(t)
 	w.Set(func(s *discordsim.Settings) { s.IdentifiesLeft, s.IdentifyReset = 1, time.Second })
 	w.start()
-	w.await("the warning", func() bool { return w.logged("used up") > 0 })
+	w.await("the warning", func() bool { return w.logs.Count("used up") > 0 })
 	equal(t, w.Stats().Connections, 0)
 	w.Set(func(s *discordsim.Settings) { s.IdentifiesLeft = 1000 })
 	w.await("the connection", w.Connected)

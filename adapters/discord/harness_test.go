@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -33,17 +32,14 @@ type world struct {
 	cfg  config.Discord // for the next adapter
 	bot  *Adapter
 	in   *sim.Inbox
-	logs *os.File
+	logs *sim.Output
 	stop func() error // ends Listen and returns its error
 	done chan struct{}
 }
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	logs, err := os.CreateTemp(t.TempDir(), "log")
-	equal(t, err, nil)
-	t.Cleanup(func() { _ = logs.Close() })
-	w := &world{Server: discordsim.New(t), t: t, in: &sim.Inbox{}, logs: logs}
+	w := &world{Server: discordsim.New(t), t: t, in: &sim.Inbox{}, logs: &sim.Output{}}
 	w.forget()
 	return w
 }
@@ -179,10 +175,6 @@ func (w *world) find(q question, m chat.Message) string {
 
 func (w *world) seen(id string) sim.Message { m, _ := w.Record().Get(id); return m }
 
-func (w *world) mine() []sim.Message {
-	return w.Record().Select(func(m sim.Message) bool { return m.Mine && !m.Deleted })
-}
-
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
@@ -195,11 +187,4 @@ func fails(t *testing.T, err error, want chat.Failure) {
 	if !failed(err, want) {
 		t.Fatalf("got %#v (%v), want failure %d", err, err, want)
 	}
-}
-
-// logged counts a text in the log.
-func (w *world) logged(part string) int {
-	text, err := os.ReadFile(w.logs.Name())
-	equal(w.t, err, nil)
-	return strings.Count(string(text), part)
 }

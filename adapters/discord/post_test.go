@@ -89,7 +89,7 @@ func TestPostsFindsEditsAndDeletesEverywhereAcrossRestarts(t *testing.T) {
 			equal(t, w.seen(m.ID).Text, "two")
 			equal(t, w.find(q, q.thinking("one")), m.ID)
 			equal(t, w.bot.Delete(t.Context(), q.thread, chat.MessageID(m.ID)), nil)
-			equal(t, len(w.mine()), 0)
+			equal(t, len(w.Record().Visible()), 0)
 		})
 	}
 }
@@ -104,7 +104,7 @@ func TestADeletedQuestionIsNeverAnsweredInTheOpen(t *testing.T) {
 			_, err := w.bot.Find(t.Context(), q.thread, q.answer("42"))
 			fails(t, err, chat.Gone)
 			fails(t, w.tryPost(q, q.answer("42")), chat.Gone)
-			equal(t, len(w.mine()), 0)
+			equal(t, len(w.Record().Visible()), 0)
 		})
 	}
 }
@@ -207,7 +207,7 @@ func TestALostReplyIsPostedOnce(t *testing.T) {
 	fails(t, w.tryPost(q, q.answer(" 42\n")), chat.Unsure)
 	w.Record().Inject(nil)
 	m := w.post(q.thread, q.answer(" 42\n"))
-	equal(t, len(w.mine()), 1)
+	equal(t, len(w.Record().Visible()), 1)
 	equal(t, w.post(other.thread, other.answer(" 42\n")).Root, other.ID)
 
 	w.ExpireNonces()

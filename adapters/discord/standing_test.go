@@ -42,7 +42,7 @@ func TestServesOnlyTheFirstServer(t *testing.T) {
 		equal(t, e.Text, "flush")
 	}
 	equal(t, w.calls(discordsim.OtherGuildID), 0)
-	equal(t, w.logged("list its id in discord.guilds"), 3) // once for each start
+	equal(t, w.logs.Count("list its id in discord.guilds"), 3) // once for each start
 }
 
 func TestChoosesTheEarliestJoinedOfSeveralServers(t *testing.T) {
@@ -52,7 +52,7 @@ func TestChoosesTheEarliestJoinedOfSeveralServers(t *testing.T) {
 	ignored := w.ask(0)
 	w.heard(w.ask(discordsim.Elsewhere).Message)
 	equal(t, w.index(chat.Said, ignored.Message), -1)
-	equal(t, w.logged("ignoring a Discord server"), 1)
+	equal(t, w.logs.Count("ignoring a Discord server"), 1)
 }
 
 func TestServesTheServerThatInvitesItFirst(t *testing.T) {
@@ -231,4 +231,14 @@ func TestStandingWaitsForTheFirstConnection(t *testing.T) {
 	w.bot.timing.standing = time.Minute
 	w.start()
 	equal(t, w.standing(threadOf(0, "1"), 1), chat.Standing{})
+}
+
+func TestOnlyAnUnknownMemberHasLeft(t *testing.T) {
+	w := newWorld(t)
+	w.listen()
+	for body, left := range map[string]bool{`{"code":10007}`: true, `{"code":10004}`: false, `{"code":50001}`: false} {
+		w.intercept("/members/", respond(http.StatusNotFound, body))
+		present, err := w.bot.InChannel(t.Context(), threadOf(0, ""), w.UserID(1))
+		equal(t, !present && err == nil, left)
+	}
 }

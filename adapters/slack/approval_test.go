@@ -40,7 +40,7 @@ func TestOnlyKnownPeopleAndGroupsArePinged(t *testing.T) {
 		}
 	}
 	w.post(w.approvals(), requestFile("k", "user:U00000002", "group:on-call"))
-	if got := w.botMessages()[3]; !strings.HasPrefix(got.Text, "<@U00000002> <!subteam^S00000000> ") || !got.Pinged {
+	if got := w.Record().Visible()[3]; !strings.HasPrefix(got.Text, "<@U00000002> <!subteam^S00000000> ") || !got.Pinged {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -88,7 +88,7 @@ func TestCatchUpGoesPastWhatItCannotRead(t *testing.T) {
 	w.start()
 	w.await(missed)
 	w.Shut(w.ChannelID(1), "")
-	if w.await(delayed); w.logs.count("not_in_channel")+w.logs.count("missing_scope") > 0 {
+	if w.await(delayed); w.logs.Count("not_in_channel")+w.logs.Count("missing_scope") > 0 {
 		t.Error("a closed channel failed the reading")
 	}
 }
@@ -119,7 +119,7 @@ func TestCatchUpGoesOnAfterAWait(t *testing.T) {
 	root := w.Say(sim.Post{})
 	reply := w.Say(sim.Post{In: &root})
 	w.start()
-	if w.await(reply); w.logs.count("could not catch up") > 0 {
+	if w.await(reply); w.logs.Count("could not catch up") > 0 {
 		t.Error("a rate limit failed the reading")
 	}
 }

@@ -54,8 +54,8 @@ func TestAWrongSetUpEndsWithItsFix(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 			defer cancel()
 			err := w.bot.Listen(ctx, w.inbox, w.inbox)
-			if err == nil || !regexp.MustCompile(tc.want).MatchString(err.Error()) || w.Calls(open) > 1 || w.logs.count("\n") > 0 {
-				t.Errorf("got %v after %d dials and %d log lines, want %s", err, w.Calls(open), w.logs.count("\n"), tc.want)
+			if err == nil || !regexp.MustCompile(tc.want).MatchString(err.Error()) || w.Calls(open) > 1 || w.logs.Count("\n") > 0 {
+				t.Errorf("got %v after %d dials and %d log lines, want %s", err, w.Calls(open), w.logs.Count("\n"), tc.want)
 			}
 		})
 	}
@@ -65,7 +65,7 @@ func TestLesserScopesOnlyWarn(t *testing.T) {
 	w := newWorkspace(t)
 	w.Withhold("files:write", "im:read", groupsScope)
 	w.start()
-	if w.logs.count("im:read, files:write") != 1 {
+	if w.logs.Count("im:read, files:write") != 1 {
 		t.Error("no warning names the scopes")
 	}
 }
@@ -92,8 +92,8 @@ func TestAnOutageIsLoggedOnceAndOutlasted(t *testing.T) {
 			w.listen(w.inbox)
 			sim.Await(t, "retries", func() bool { return w.Calls(tc.method) >= 3 })
 			w.Handle(tc.method, nil)
-			sim.Await(t, "a connection", func() bool { return w.logs.count("connected to Slack") == 1 })
-			if n := w.logs.count("slack.api_url"); n != 1 {
+			sim.Await(t, "a connection", func() bool { return w.logs.Count("connected to Slack") == 1 })
+			if n := w.logs.Count("slack.api_url"); n != 1 {
 				t.Errorf("the fix was logged %d times", n)
 			}
 		})
@@ -117,8 +117,8 @@ func TestSocketModeSwitchedOffIsNoHotLoop(t *testing.T) {
 	start := time.Now()
 	w.listen(w.inbox)
 	sim.Await(t, "four tries", func() bool { return w.Calls(open) >= 4 })
-	if took := time.Since(start); took < time.Second || w.logs.count("switch on Socket Mode") != 1 {
-		t.Errorf("four tries in %s, and %d warnings", took, w.logs.count("Socket Mode"))
+	if took := time.Since(start); took < time.Second || w.logs.Count("switch on Socket Mode") != 1 {
+		t.Errorf("four tries in %s, and %d warnings", took, w.logs.Count("Socket Mode"))
 	}
 	w.TurnAway("")
 	sim.Await(t, "a connection", w.Connected)
@@ -138,8 +138,8 @@ func TestWhatALostConnectionMissedIsFound(t *testing.T) {
 			lose(w.Server)
 			w.await(missed)
 			w.await(w.Say(sim.Post{Text: "live"}))
-			if w.logs.count("\n") != 1 && name != "deaf" {
-				t.Errorf("%d log lines", w.logs.count("\n"))
+			if w.logs.Count("\n") != 1 && name != "deaf" {
+				t.Errorf("%d log lines", w.logs.Count("\n"))
 			}
 		})
 	}

@@ -140,7 +140,7 @@ func TestUpload(t *testing.T) {
 	m := fileFor(q)
 	m.Text = hostile
 	w.post(threadOf(q), m)
-	if got := w.botMessages()[0]; got.Root != q.ID || string(got.Files[0].Data) != m.File.Text || got.Pinged || got.Unfurled {
+	if got := w.Record().Visible()[0]; got.Root != q.ID || string(got.Files[0].Data) != m.File.Text || got.Pinged || got.Unfurled {
 		t.Errorf("got %+v", got)
 	}
 	w.Withhold("files:write")
@@ -171,7 +171,7 @@ func TestNothingIsLeftInTheOpenChannel(t *testing.T) {
 				_, err = w.bot.Find(t.Context(), threadOf(q), tc.message(q))
 				wantFailure(t, err, chat.Gone)
 			}
-			if left := w.botMessages(); len(left) > 0 {
+			if left := w.Record().Visible(); len(left) > 0 {
 				t.Errorf("left %+v", left)
 			}
 		})

@@ -5,8 +5,6 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -28,13 +26,13 @@ type workspace struct {
 	t     *testing.T
 	bot   *Adapter
 	inbox *sim.Inbox
-	logs  *logBuffer
+	logs  *sim.Output
 }
 
 func newWorkspace(t *testing.T) *workspace {
 	t.Helper()
 	t.Parallel()
-	w := &workspace{Server: slacksim.New(t), t: t, inbox: &sim.Inbox{}, logs: &logBuffer{}}
+	w := &workspace{Server: slacksim.New(t), t: t, inbox: &sim.Inbox{}, logs: &sim.Output{}}
 	w.configure(func(*config.Slack) {})
 	return w
 }
@@ -49,16 +47,13 @@ func (w *workspace) configure(change func(*config.Slack)) {
 
 // listen runs Listen until stop is called or the test ends.
 func (w *workspace) listen(in chat.Inbox) (stop func()) {
-	ctx, cancel := context.WithCancel(w.t.Context())
-	var listening sync.WaitGroup
-	listening.Go(func() {
+	end := sim.Go(w.t, func(ctx context.Context) {
 		if err := w.bot.Listen(ctx, in, w.inbox); err != nil {
 			w.t.Error("Listen:", err)
 		}
 	})
 	stop = func() {
-		cancel()
-		listening.Wait()
+		end()
 		w.Drop()
 	}
 	w.t.Cleanup(stop)
@@ -104,10 +99,6 @@ func (w *workspace) shown(id chat.MessageID) sim.Message {
 	return m
 }
 
-func (w *workspace) botMessages() []sim.Message {
-	return w.Record().Select(func(m sim.Message) bool { return m.Mine && !m.Deleted })
-}
-
 func (w *workspace) inject(verb sim.Verb, fault sim.Fault) {
 	w.Record().Inject(func(write sim.Write) sim.Fault {
 		if write.Verb == verb {
@@ -150,20 +141,3 @@ func wantFailure(t *testing.T, err error, want chat.Failure) {
 }
 
 func ago(d time.Duration) string { return slacksim.Timestamp(time.Now().Add(-d)) }
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) count(words string) int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return strings.Count(b.text.String(), words)
-}

@@ -191,7 +191,7 @@ func TestAPlanWithoutGroupsHasNobodyInOne(t *testing.T) {
 	w := newWorkspace(t)
 	w.configure(withGroups)
 	w.Handle("usergroups.list", slacksim.Fail("plan_upgrade_required"))
-	if got := w.standing(1); len(got.Groups) > 0 || w.logs.count("no user groups") != 1 {
+	if got := w.standing(1); len(got.Groups) > 0 || w.logs.Count("no user groups") != 1 {
 		t.Errorf("got %+v, or no warning", got)
 	}
 }

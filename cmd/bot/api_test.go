@@ -42,13 +42,7 @@ func newCaller(t *testing.T) *caller {
 func (c *caller) start() {
 	c.stop()
 	p, seen := c.process(), len(c.log.String())
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { p.main(ctx) })
-	c.stop = func() {
-		cancel()
-		running.Wait()
-	}
+	c.stop = sim.Go(c.t, func(ctx context.Context) { p.main(ctx) })
 	c.await("the console's address", func() bool {
 		found := regexp.MustCompile(`serving the console.*(http://127\.0\.0\.1:\d+)`).FindStringSubmatch(c.log.String()[seen:])
 		if found != nil {

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -136,7 +135,7 @@ func (b *bot) awaitButton(label string) (found sim.Message) {
 
 func (b *bot) withButton(label string) (sim.Message, bool) {
 	for _, m := range b.visible() {
-		if slices.ContainsFunc(m.Buttons, func(button sim.Button) bool { return button.Label == label }) {
+		if _, ok := m.Button(label); ok {
 			return m, true
 		}
 	}
@@ -169,12 +168,9 @@ func (b *bot) start() {
 
 func (b *bot) launch(run func(context.Context)) {
 	b.t.Helper()
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { run(ctx) })
+	stop := sim.Go(b.t, run)
 	b.stop = func() {
-		cancel()
-		running.Wait()
+		stop()
 		b.Drop()
 	}
 	b.await("the bot to connect", b.Connected)
@@ -201,9 +197,7 @@ func (b *bot) sayIn(thread sim.Message, person int, text string) sim.Message {
 }
 
 // visible returns the bot's messages that people can see, in the whole workspace.
-func (b *bot) visible() []sim.Message {
-	return b.Record().Select(func(m sim.Message) bool { return m.Mine && !m.Deleted })
-}
+func (b *bot) visible() []sim.Message { return b.Record().Visible() }
 
 // replies returns those in one thread.
 func (b *bot) replies(thread sim.Message) []sim.Message {
@@ -282,23 +276,7 @@ func (b *bot) await(what string, done func() bool) {
 	sim.Await(b.t, what, done)
 }
 
-// output is a buffer that is safe for concurrent use.
-type output struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.String()
-}
+type output = sim.Output
 
 func contains(t testing.TB, text string, parts ...string) {
 	t.Helper()

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -48,13 +47,7 @@ func (b *bot) startNodes(database string) (nodes [2]*node) {
 func (b *bot) startNode(log *output) (stop func()) {
 	p := b.process()
 	p.stderr = log
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { p.main(ctx) })
-	stop = func() {
-		cancel()
-		running.Wait()
-	}
+	stop = sim.Go(b.t, func(ctx context.Context) { p.main(ctx) })
 	b.t.Cleanup(func() {
 		if stop(); b.t.Failed() {
 			b.t.Log("a node's log:\n" + log.String())

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -73,13 +71,6 @@ func TestChatStopsItsTurnWhenInterrupted(t *testing.T) {
 
 func TestABadStartEndsInOneMessageWithTheFix(t *testing.T) {
 	t.Parallel()
-	closed := httptest.NewServer(nil)
-	closed.Close()
-	taken := httptest.NewServer(nil)
-	t.Cleanup(taken.Close)
-	wrongToken := func(b *bot) {
-		b.tables[b.Name()] = regexp.MustCompile(`(?m)^((bot_)?token = ".*)"`).ReplaceAllString(b.Config(), `${1}wrong"`)
-	}
 	for name, test := range map[string]struct {
 		platform string
 		spoil    func(*bot)
@@ -87,10 +78,10 @@ func TestABadStartEndsInOneMessageWithTheFix(t *testing.T) {
 	}{
 		"no platform":     {"", func(*bot) {}, "SLACK_BOT_TOKEN"},
 		"a mistyped key":  {"slack", func(b *bot) { b.tables["agent"] = "max_step = 3" }, "max_steps"},
-		"no model server": {"slack", func(b *bot) { b.tables["model"] = fmt.Sprintf("base_url = %q", closed.URL) }, "base_url"},
-		"a taken address": {"slack", func(b *bot) { b.tables["console"] = fmt.Sprintf("listen = %q", taken.Listener.Addr()) }, "console.listen"},
-		"a Slack token":   {"slack", wrongToken, "token"},
-		"a Discord token": {"discord", wrongToken, "token"},
+		"no model server": {"slack", func(b *bot) { b.tables["model"] = fmt.Sprintf("base_url = %q", b.deadAddress()) }, "base_url"},
+		"a taken address": {"slack", func(b *bot) { b.tables["console"] = fmt.Sprintf("listen = %q", b.serve(nil).Listener.Addr()) }, "console.listen"},
+		"a Slack token":   {"slack", spoilToken("bot_token"), "token"},
+		"a Discord token": {"discord", spoilToken("token"), "token"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -100,7 +91,6 @@ func TestABadStartEndsInOneMessageWithTheFix(t *testing.T) {
 			if contains(t, stderr, test.want); status != 1 || strings.Count(stderr, "\n") != 1 {
 				t.Errorf("status %d after %q", status, stderr)
 			}
-			t.Log(stderr)
 		})
 	}
 }

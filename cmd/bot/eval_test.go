@@ -20,14 +20,8 @@ import (
 // evaluate runs cases, checks the exit status and returns what was printed.
 func (b *bot) evaluate(status int, cases string) string {
 	b.t.Helper()
-	path, out := filepath.Join(b.dir, "cases.toml"), &output{}
-	sim.Must(b.t, os.WriteFile(path, []byte(cases), 0o600))
-	p := b.process("eval", path)
-	p.stdout, p.stderr = out, out
-	if got := p.main(b.t.Context()); got != status {
-		b.t.Errorf("the status is %d, want %d:\n%s", got, status, out)
-	}
-	return out.String()
+	b.put("cases.toml", cases)
+	return b.operate(status, "", "eval", filepath.Join(b.dir, "cases.toml"))
 }
 
 // callThenQuote makes the calls, and answers with their results.

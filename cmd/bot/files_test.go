@@ -50,12 +50,7 @@ func TestReadsAttachmentsAndSaysWhatItCouldNot(t *testing.T) {
 
 func TestAModelThatCannotSeeSaysSoOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
-		b.model.Script(func(r modelsim.Request) modelsim.Reply {
-			if strings.Contains(r.Raw, "image_url") {
-				return modelsim.Failure(http.StatusBadRequest, "invalid_request_error", "Invalid content type. image_url is only supported by certain models.")
-			}
-			return modelsim.Reply{Text: "Text only."}
-		})
+		b.model.Script(modelsim.TextOnly(modelsim.InTurn(modelsim.Reply{Text: "Text only."})))
 		b.start()
 		q := b.Say(sim.Post{Mention: true, Text: "what is this?", Files: []sim.File{picture(t)}})
 		b.expect(q, "cannot see images")

@@ -36,6 +36,13 @@ func (b *bot) restartWithJobsDue(minutes int) {
 	b.start()
 }
 
+// fireAsOf restarts the bot with every job due, as an occurrence of less than an hour ago.
+func (b *bot) fireAsOf(minutes int) {
+	b.setJobs("cron", minutesAgo(minutes))
+	b.setJobs("zone", "UTC")
+	b.restartWithJobsDue(60)
+}
+
 // minutesAgo returns a daily cron whose latest occurrence was that long ago, in UTC.
 func minutesAgo(minutes int) string {
 	at := time.Now().UTC().Add(-time.Duration(minutes) * time.Minute)
@@ -138,9 +145,7 @@ func TestAJobThatKeepsFailingIsPausedWithANotice(t *testing.T) {
 		b.scheduleDaily()
 		b.model.Script(modelsim.InTurn(modelsim.Failure(http.StatusUnauthorized, "invalid_api_key", "No.")))
 		for i := range 3 {
-			b.setJobs("cron", minutesAgo(30-i))
-			b.setJobs("zone", "UTC")
-			b.restartWithJobsDue(60)
+			b.fireAsOf(30 - i)
 			b.await("the failure", func() bool { return strings.Count(b.everShown(), "rejected my request") == i+1 })
 		}
 		b.awaitShown("I've paused a scheduled job")
@@ -189,9 +194,7 @@ func TestAJobEndsWhenItsCreatorLeavesTheServer(t *testing.T) {
 	b := newBot(t, "discord")
 	b.scheduleDaily()
 	b.SetGuest(1)
-	b.setJobs("cron", minutesAgo(30))
-	b.setJobs("zone", "UTC")
-	b.restartWithJobsDue(60)
+	b.fireAsOf(30)
 	b.await("the job's end", func() bool { return b.logged("creator has left") })
 	b.expect(b.ask(2, "schedules"), "Nothing is scheduled")
 	b.expectRequests(2)
@@ -213,19 +216,14 @@ func TestAJobEndsWhenItsCreatorLeavesItsPrivateChannel(t *testing.T) {
 			}
 		})
 	}
-	fire := func(minutes int) {
-		b.setJobs("cron", minutesAgo(minutes))
-		b.setJobs("zone", "UTC")
-		b.restartWithJobsDue(60)
-	}
 	b.scheduleDaily()
 	b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
 	members(1)
-	fire(30)
+	b.fireAsOf(30)
 	b.awaitShown("Sunny.")
 
 	slack.Handle("conversations.members", slacksim.Limit(time.Second)) // the job waits until Slack can say
-	fire(20)
+	b.fireAsOf(20)
 	b.await("a refused lookup", func() bool { return slack.Calls("conversations.members") > 2 })
 	members(2)
 	b.await("the job's end", func() bool { return b.logged("creator has left") })
@@ -252,9 +250,7 @@ func TestAnOccurrenceIsPostedOnceThroughACrashAndAnOutage(t *testing.T) {
 		b.model.Script(modelsim.InTurn(modelsim.Reply{Text: "Sunny."}))
 		b.Record().Inject(func(sim.Write) sim.Fault { return sim.Unavailable })
 		for i := range 3 { // the first is answered, and the other two wait behind its post
-			b.setJobs("cron", minutesAgo(30-i))
-			b.setJobs("zone", "UTC")
-			b.restartWithJobsDue(60)
+			b.fireAsOf(30 - i)
 			b.awaitRequests(3)
 			b.settle()
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"bobbin/internal/sim"
@@ -28,18 +27,15 @@ func TestRunWaitsForADatabaseThatIsAwayButNotForAWrongPassword(t *testing.T) {
 	contains(t, b.operate(1, "", "export"), fix)
 	run := func() (stop func()) {
 		var log output
-		var running sync.WaitGroup
 		p := b.process("run")
 		p.stderr = &log
-		ctx, cancel := context.WithCancel(t.Context())
-		t.Cleanup(running.Wait)
-		running.Go(func() {
+		stop = sim.Go(t, func(ctx context.Context) {
 			if status := p.main(ctx); status != 0 || strings.Count(log.String(), fix) != 1 {
 				t.Errorf("status %d: %s", status, &log)
 			}
 		})
 		b.await("the warning", func() bool { return strings.Contains(log.String(), fix) })
-		return func() { cancel(); running.Wait() }
+		return stop
 	}
 	run()() // stopped while it waits
 	defer run()()

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -32,14 +31,7 @@ func serving(t *testing.T, folder string) (stop func()) {
 		},
 	})
 	sim.Must(t, err)
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { server.Run(ctx) })
-	t.Cleanup(running.Wait)
-	return func() {
-		cancel()
-		running.Wait()
-	}
+	return sim.Go(t, server.Run)
 }
 
 func TestOnlyItsUserReachesASocketOfAnyLengthAlsoAfterACrash(t *testing.T) {

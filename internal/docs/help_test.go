@@ -17,6 +17,7 @@ import (
 	"bobbin/internal/access"
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/sim"
 	"bobbin/memory/bolt"
 	"bobbin/tools"
 )
@@ -46,8 +47,8 @@ func helpWorld(t *testing.T, files map[string]string) *world {
 		clear(w.config)
 	}
 	store, err := bolt.Open(filepath.Join(t.TempDir(), "bot.db"))
-	w.must(err)
-	t.Cleanup(func() { w.must(store.Close()) })
+	sim.Must(w.t, err)
+	t.Cleanup(func() { sim.Must(w.t, store.Close()) })
 	w.values = store
 	w.start()
 	return w
@@ -57,7 +58,7 @@ func (w *world) registry() *tools.Registry {
 	search, _ := w.library.Tool()
 	cfg := config.Tools{Timeout: config.Duration{Duration: time.Minute}, MaxResultChars: maxResult}
 	r, err := tools.NewRegistry(cfg, strings.Clone, slog.New(slog.DiscardHandler), append(w.library.HelpTools(), search)...)
-	w.must(err)
+	sim.Must(w.t, err)
 	return r
 }
 
@@ -112,7 +113,7 @@ func TestAnotherProcessChangesAnswers(t *testing.T) {
 	other.promote("1", "Printers", "Use loquat.")
 	other.promote("unlinked", "Scanners", "Use medlar.")
 	w.finds(member, "loquat", "thread/1")
-	w.must(Withdraw(t.Context(), w.values, thread("1").Key()))
+	sim.Must(w.t, Withdraw(t.Context(), w.values, thread("1").Key()))
 	if got := w.askAs(member, "loquat medlar").Text; !strings.HasSuffix(got, "\n\n[1] Promoted answer: Scanners\nUse medlar.") {
 		t.Errorf("got %s", got)
 	}
@@ -178,7 +179,7 @@ func TestAnswersAreBounded(t *testing.T) {
 		nearlyFull.Answers = append(nearlyFull.Answers, Answer{Thread: thread(fmt.Sprint(i)), Profile: "support"})
 	}
 	stored, _ := json.Marshal(nearlyFull)
-	w.must(w.values.Set(t.Context(), promotedKey, string(stored)))
+	sim.Must(w.t, w.values.Set(t.Context(), promotedKey, string(stored)))
 	var racing sync.WaitGroup
 	for _, id := range []string{"a", "b", "c"} {
 		racing.Go(func() { w.promote(id, "Printers", "Use loquat."); w.askAs(member, "loquat") })
@@ -214,7 +215,7 @@ func TestADamagedRecordLeavesDocumentsSearchable(t *testing.T) {
 	w := helpWorld(t, map[string]string{"vpn.md": vpn})
 	w.promote("1", "Keys", "Not persimmon.")
 	w.finds(reader, "persimmon", "thread/1 vpn.md#rotating-keys")
-	w.must(w.values.Set(t.Context(), promotedKey, "{"))
+	sim.Must(w.t, w.values.Set(t.Context(), promotedKey, "{"))
 	w.finds(reader, "persimmon", "vpn.md#rotating-keys")
 	if got := w.askAs(reader, "persimmon").Text; !strings.Contains(got, whenStale) || !w.promote("2", "a", "b").Failed {
 		t.Errorf("the damage went unnoticed: %s", got)

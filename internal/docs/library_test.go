@@ -15,6 +15,7 @@ import (
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
 	"bobbin/internal/llm"
+	"bobbin/internal/sim"
 	"bobbin/internal/sim/modelsim"
 	"bobbin/tools"
 )
@@ -46,7 +47,7 @@ func TestChangesAreNoticed(t *testing.T) {
 	w.start()
 	w.write("vpn.md", "Use loquat.")
 	w.write("new/page.md", "Medlar.")
-	w.must(os.Remove(filepath.Join(w.folder, "gone.md")))
+	sim.Must(w.t, os.Remove(filepath.Join(w.folder, "gone.md")))
 	w.expect("loquat", "vpn.md")
 	w.expect("medlar", "new/page.md")
 	w.expect("quince persimmon hotels", "")
@@ -59,11 +60,11 @@ func TestRestartReadsOnlyWhatChanged(t *testing.T) {
 	w.stop()
 	same := filepath.Join(w.folder, "same.md")
 	info, err := os.Stat(same)
-	w.must(err)
+	sim.Must(w.t, err)
 	w.write("same.md", "Unseen.") // a change that only reading the file would show
-	w.must(os.Chtimes(same, info.ModTime(), info.ModTime()))
+	sim.Must(w.t, os.Chtimes(same, info.ModTime(), info.ModTime()))
 	w.write("edited.md", "Loquats.")
-	w.must(os.Remove(filepath.Join(w.folder, "gone.md")))
+	sim.Must(w.t, os.Remove(filepath.Join(w.folder, "gone.md")))
 	w.start()
 	w.expect("damson", "same.md")
 	w.expect("loquat", "edited.md")
@@ -75,7 +76,7 @@ func TestMissingFolderKeepsItsPagesButAnotherDoesNotInheritThem(t *testing.T) {
 	w := newWorld(t, map[string]string{"vpn.md": vpn})
 	w.start()
 	w.stop()
-	w.must(os.RemoveAll(w.folder))
+	sim.Must(w.t, os.RemoveAll(w.folder))
 	w.start()
 	w.expect("persimmon", "vpn.md#rotating-keys")
 	if h := w.library.Health()[0]; !strings.Contains(h.Problem, "[docs.handbook]") || h.Pages != 1 || !strings.Contains(w.ask("x"), whenStale) {
@@ -97,7 +98,7 @@ func TestUnreadableFilesAreReportedOnceAndSkipped(t *testing.T) {
 	for name, target := range map[string]string{
 		"out.md": outside + "/pay.md", "outside": outside, "env.md": ".env", "nothing.md": "none", "loop": ".", "mounted.md": "..data/mounted.md",
 	} {
-		w.must(os.Symlink(target, filepath.Join(w.folder, name)))
+		sim.Must(w.t, os.Symlink(target, filepath.Join(w.folder, name)))
 	}
 	w.start()
 	w.write("later.md", "Loquat.")
@@ -106,7 +107,7 @@ func TestUnreadableFilesAreReportedOnceAndSkipped(t *testing.T) {
 	w.expect("quince", "")
 	var skipped []string
 	for _, s := range w.library.Health()[0].Skipped {
-		if skipped = append(skipped, s.Path); w.logged("file="+s.Path) != 1 {
+		if skipped = append(skipped, s.Path); w.log.Count("file="+s.Path) != 1 {
 			t.Errorf("%s was not reported once", s.Path)
 		}
 	}
@@ -121,7 +122,7 @@ func TestIndexDeletedUnderARunningLibraryIsRebuilt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, map[string]string{"vpn.md": vpn})
 	w.start()
-	w.must(os.Rename(w.cache, w.cache+".gone"))
+	sim.Must(w.t, os.Rename(w.cache, w.cache+".gone"))
 	w.write("new.md", "Medlar.")
 	w.await(func() bool { _, err := os.Stat(w.cache); return err == nil }, "medlar")
 	w.expect("medlar", "new.md")
@@ -161,7 +162,7 @@ func TestALinkDoesNotOpenAnInnerCollectionToTheOuterOnesReaders(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, map[string]string{"hr/bands.md": "Quince.", "hr-public/days.md": "Medlar."})
 	w.config["hr"] = config.Docs{Path: filepath.Join(w.folder, "hr"), Allow: access.List{"group:hr"}}
-	w.must(os.Symlink("hr/bands.md", filepath.Join(w.folder, "pay.md")))
+	sim.Must(w.t, os.Symlink("hr/bands.md", filepath.Join(w.folder, "pay.md")))
 	w.start()
 	w.finds(tools.User{}, "quince medlar", "hr-public/days.md")
 }

@@ -1,14 +1,12 @@
 package docs
 
 import (
-	"context"
 	"encoding/json"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -32,9 +30,7 @@ type world struct {
 	values        memory.Values // if it is set, there are the help profiles "support" and "staff"
 	library       *Library
 	stop          func()
-
-	mu  sync.Mutex
-	log strings.Builder
+	log           sim.Output
 }
 
 func newWorld(t testing.TB, files map[string]string) *world {
@@ -50,36 +46,17 @@ func (w *world) publish(path, url, extension string) {
 	w.config["handbook"] = config.Docs{Path: path, URL: url, Extension: extension, Allow: access.List{access.Everyone}}
 }
 
-func (w *world) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
 func (w *world) write(name, text string) {
 	name = filepath.Join(w.folder, name)
-	w.must(os.MkdirAll(filepath.Dir(name), 0o700))
-	w.must(os.WriteFile(name, []byte(text), 0o600))
-}
-
-func (w *world) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.log.Write(p)
-}
-
-func (w *world) logged(text string) int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return strings.Count(w.log.String(), text)
+	sim.Must(w.t, os.MkdirAll(filepath.Dir(name), 0o700))
+	sim.Must(w.t, os.WriteFile(name, []byte(text), 0o600))
 }
 
 func (w *world) build() {
 	extractor := extract.New("")
-	w.t.Cleanup(func() { w.must(extractor.Close()) })
+	w.t.Cleanup(func() { sim.Must(w.t, extractor.Close()) })
 	redact := strings.NewReplacer("hunter2", "[redacted]").Replace
-	w.library = New(w.config, w.cache, extractor, w.embedder, redact, slog.New(slog.NewTextHandler(w, nil)))
+	w.library = New(w.config, w.cache, extractor, w.embedder, redact, slog.New(slog.NewTextHandler(&w.log, nil)))
 	w.library.rest = 10 * time.Millisecond
 	if w.values != nil {
 		w.library.AddHelp(w.values, []string{"support", "staff"}, threadLink)
@@ -88,20 +65,15 @@ func (w *world) build() {
 
 func (w *world) start() {
 	w.build()
-	ctx, cancel := context.WithCancel(w.t.Context())
-	var running sync.WaitGroup
-	library := w.library
-	running.Go(func() { library.Run(ctx) })
-	w.stop = func() { cancel(); running.Wait() }
-	w.t.Cleanup(w.stop)
-	w.must(library.Ready(ctx))
+	w.stop = sim.Go(w.t, w.library.Run)
+	sim.Must(w.t, w.library.Ready(w.t.Context()))
 }
 
 func (w *world) askAs(u tools.User, query string) tools.Result {
 	tool, _ := w.library.Tool()
 	args, _ := json.Marshal(arguments{query})
 	result, err := tool.Run(w.t.Context(), tools.Call{Arguments: args, Asker: u})
-	w.must(err)
+	sim.Must(w.t, err)
 	return result
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/llm"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 )
@@ -25,21 +26,14 @@ type book struct {
 func newBook(t *testing.T) book {
 	store, err := bolt.Open(filepath.Join(t.TempDir(), "bot.db"))
 	b := book{store, t}
-	b.must(err)
-	t.Cleanup(func() { b.must(store.Close()) })
+	sim.Must(b.t, err)
+	t.Cleanup(func() { sim.Must(b.t, store.Close()) })
 	return b
-}
-
-func (b book) must(err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
 }
 
 func (b book) put(key string, record any) {
 	data, _ := json.Marshal(record)
-	b.must(b.Set(b.t.Context(), key, string(data)))
+	sim.Must(b.t, b.Set(b.t.Context(), key, string(data)))
 }
 
 func (b book) turn(id string, ended time.Time, outcome Outcome) Turn {
@@ -59,10 +53,10 @@ func (b book) rate(t Turn, person string, score int) {
 func (b book) expect(want Sum) {
 	b.t.Helper()
 	before, err := Recent(b.t.Context(), b, 7)
-	b.must(err)
-	b.must(Settle(b.t.Context(), b, 7))
+	sim.Must(b.t, err)
+	sim.Must(b.t, Settle(b.t.Context(), b, 7))
 	after, err := Recent(b.t.Context(), b, 7)
-	b.must(err)
+	sim.Must(b.t, err)
 	want.Latest = after.All.Latest
 	if !reflect.DeepEqual(before, after) || after.All != want || after.People["slack/U"] != want || after.Channels["slack//C"] != want {
 		b.t.Errorf("got %+v\nthen %+v\nwant %+v", before, after, want)
@@ -89,12 +83,12 @@ func TestSumsFollowTheRecordsWheneverTheyAreSettled(t *testing.T) {
 		b.expect(want)
 
 		time.Sleep(time.Hour)
-		b.must(b.Set(t.Context(), RatingKey(first, "A"), ""))
+		sim.Must(b.t, b.Set(t.Context(), RatingKey(first, "A"), ""))
 		want.Up = 0
 		b.expect(want)
 
 		time.Sleep(day)
-		b.must(b.Expire(t.Context(), time.Now()))
+		sim.Must(b.t, b.Expire(t.Context(), time.Now()))
 		b.expect(Sum{})
 	})
 }
@@ -106,12 +100,12 @@ func TestARareOutcomeIsFoundWhetherOrNotItsDayIsSettled(t *testing.T) {
 		b.turn(fmt.Sprint("answered", back), noon.Add(-time.Duration(back)*day), Answered)
 	}
 	b.turn("early", noon.Add(-2*day-time.Hour), Stopped)
-	b.must(Settle(t.Context(), b, 7))
+	sim.Must(b.t, Settle(t.Context(), b, 7))
 	b.turn("late", noon.Add(time.Hour), Stopped)
 	hidden := b.turn("hidden", noon.Add(-day-time.Hour), Stopped) // which only a reader of that day's records would find
 	for before, want := range map[string][]chat.MessageID{"": {"late", "early"}, hidden.Key(): {"early"}} {
 		turns, err := Turns(t.Context(), b, Page{Outcome: Stopped, Before: before, Size: 5})
-		if b.must(err); !slices.EqualFunc(turns, want, func(turn Turn, id chat.MessageID) bool { return turn.ID == id }) {
+		if sim.Must(b.t, err); !slices.EqualFunc(turns, want, func(turn Turn, id chat.MessageID) bool { return turn.ID == id }) {
 			t.Errorf("before %q: got %v, want %v", before, turns, want)
 		}
 	}
@@ -129,7 +123,7 @@ func TestDislikedTurnsAreListedOnceEach(t *testing.T) {
 	var got []chat.MessageID
 	for page := (Page{Disliked: true, Size: 3}); ; {
 		turns, err := Turns(t.Context(), b, page)
-		if b.must(err); len(turns) == 0 {
+		if sim.Must(b.t, err); len(turns) == 0 {
 			break
 		}
 		for _, turn := range turns {

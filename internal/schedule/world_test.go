@@ -19,6 +19,7 @@ import (
 
 	"bobbin/internal/chat"
 	"bobbin/internal/config"
+	"bobbin/internal/sim"
 	"bobbin/memory"
 	"bobbin/memory/bolt"
 	"bobbin/tools"
@@ -80,11 +81,9 @@ func (w *world) start() {
 func (w *world) process() (_ *Book, stop func()) {
 	book := New(values{w.store, w}, w.cfg, "UTC", slog.New(slog.NewTextHandler(&w.log, nil)))
 	book.now = func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }
-	ctx, cancel := context.WithCancel(w.t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { book.Run(ctx, w.submit) })
+	stop = sim.Go(w.t, func(ctx context.Context) { book.Run(ctx, w.submit) })
 	synctest.Wait()
-	return book, func() { cancel(); running.Wait() }
+	return book, stop
 }
 
 func (w *world) restartAfter(downtime time.Duration) {

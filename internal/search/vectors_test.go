@@ -30,12 +30,7 @@ func newModel(t *testing.T) (*modelsim.Embeddings, func(name string) Embedder) {
 // await waits for a query that shares no word with holiday.
 func await(t *testing.T, x *Index, want string) {
 	t.Helper()
-	const query = "vacation"
-	for start := time.Now(); find(t, x, query) != want; time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
-			t.Fatalf("%q never found %q", query, want)
-		}
-	}
+	sim.Await(t, "vacation to find "+want, func() bool { return find(t, x, "vacation") == want })
 }
 
 func TestMeaningFindsOnlyWhatIsRelated(t *testing.T) {

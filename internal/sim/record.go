@@ -66,7 +66,9 @@ type Record struct {
 func NewRecord(t testing.TB) *Record {
 	r := &Record{byID: map[string]*Message{}, typing: map[string][]time.Time{}}
 	t.Cleanup(func() {
-		for _, problem := range slices.Compact(r.TakeProblems()) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, problem := range slices.Compact(r.problems) {
 			t.Error("the platform would have rejected a request:", problem)
 		}
 	})
@@ -113,6 +115,11 @@ func (r *Record) Select(match func(Message) bool) (found []Message) {
 		}
 	}
 	return found
+}
+
+// Visible returns the bot's messages that people can see, oldest first.
+func (r *Record) Visible() []Message {
+	return r.Select(func(m Message) bool { return m.Mine && !m.Deleted })
 }
 
 // NoteTyping records a sign of life in the thread that begins with root, or in a direct channel.
@@ -182,13 +189,4 @@ func (r *Record) Problem(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.problems = append(r.problems, fmt.Sprintf(format, args...))
-}
-
-// TakeProblems returns the problems so far, and forgets them.
-func (r *Record) TakeProblems() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	problems := r.problems
-	r.problems = nil
-	return problems
 }

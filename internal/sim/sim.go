@@ -82,6 +82,16 @@ type Message struct {
 	Unfurled  bool // some revision made the platform fetch a link
 }
 
+// Button returns the message's button with a label, and whether it has one.
+func (m Message) Button(label string) (Button, bool) {
+	for _, b := range m.Buttons {
+		if b.Label == label {
+			return b, true
+		}
+	}
+	return Button{}, false
+}
+
 // Button is a button on one of the bot's messages.
 type Button struct{ Label, ID, Value string }
 

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"context"
+	"sync"
 	"testing"
 	"time"
 )
@@ -16,4 +18,17 @@ func Await(t testing.TB, what string, done func() bool) {
 			t.Fatalf("waited %s for %s", patience, what)
 		}
 	}
+}
+
+// Go runs a service until the returned function is called or the test ends, and then waits for it.
+func Go(t testing.TB, run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(stop)
+	return stop
 }

@@ -3,7 +3,6 @@ package discordsim
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -122,8 +121,8 @@ type interaction struct {
 func (s *Server) Press(person int, on sim.Message, label string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := slices.IndexFunc(on.Buttons, func(b sim.Button) bool { return b.Label == label })
-	if i < 0 {
+	button, found := on.Button(label)
+	if !found {
 		s.record.Problem("message %s has no button %q to press", on.ID, label)
 		return
 	}
@@ -136,7 +135,7 @@ func (s *Server) Press(person int, on sim.Message, label string) {
 	event := Object{
 		"id": id, "token": s.interactions[id].token, "application_id": BotID, "type": 3, "version": 1,
 		"channel_id": on.Channel, "channel": m.channel.wire(), "message": s.wire(m, true),
-		"data": Object{"custom_id": on.Buttons[i].ID, "component_type": 2},
+		"data": Object{"custom_id": button.ID, "component_type": 2},
 	}
 	if g := m.channel.guild; g == nil {
 		event["user"] = actor

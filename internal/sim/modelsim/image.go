@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// ImageTokens is what an image counts for in the usage that a Server reports.
-const ImageTokens = 1000
+// imageTokens is what an image counts for in the usage that a Server reports.
+const imageTokens = 1000
 
 // Image is a picture in a request.
 type Image struct {

@@ -71,11 +71,11 @@ func callID(req Request, i int, c Call) string {
 	return fmt.Sprintf("call_%d_%d", req.Number, i)
 }
 
-// usage counts four bytes as a token, and an image as ImageTokens.
+// usage counts four bytes as a token, and an image as imageTokens.
 func usage(req Request, reply Reply) (input, output int) {
 	size := len(req.Raw)
 	for _, image := range req.Images() {
-		size += 4*ImageTokens - base64.StdEncoding.EncodedLen(len(image.Data))
+		size += 4*imageTokens - base64.StdEncoding.EncodedLen(len(image.Data))
 	}
 	return size / 4, len(reply.Text)/4 + 10*len(reply.Calls) + 1
 }

@@ -105,12 +105,6 @@ func (s *Server) URL() string {
 	return fmt.Sprintf("postgres://bobbin:%s@127.0.0.1:%d/postgres?sslmode=disable", Password, s.port)
 }
 
-// Restart stops the server and starts it again at the same address.
-func (s *Server) Restart() {
-	s.Stop()
-	s.Resume()
-}
-
 // Stop ends every session and shuts the server down.
 func (s *Server) Stop() {
 	if s.interrupt != nil {

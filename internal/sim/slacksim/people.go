@@ -78,8 +78,8 @@ func (s *Server) Delete(m sim.Message) {
 
 // Press implements sim.Platform.
 func (s *Server) Press(person int, on sim.Message, label string) {
-	i := slices.IndexFunc(on.Buttons, func(b sim.Button) bool { return b.Label == label })
-	if i < 0 {
+	button, found := on.Button(label)
+	if !found {
 		s.record.Problem("the message has no %s button to press", label)
 		return
 	}
@@ -93,7 +93,7 @@ func (s *Server) Press(person int, on sim.Message, label string) {
 		"type": "block_actions", "team": Object{"id": Team}, "user": Object{"id": s.UserID(person), "team_id": s.teamOf(s.UserID(person))},
 		"channel": Object{"id": on.Channel}, "container": container, "message": s.wire[on.ID],
 		"actions": []Object{{
-			"type": "button", "block_id": "b", "action_id": on.Buttons[i].ID, "value": on.Buttons[i].Value, "action_ts": s.nextTS(),
+			"type": "button", "block_id": "b", "action_id": button.ID, "value": button.Value, "action_ts": s.nextTS(),
 		}},
 	})
 }

@@ -1,6 +1,9 @@
 package slacksim
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Forget implements sim.Platform.
 func (s *Server) Forget(before time.Time) {
@@ -12,5 +15,9 @@ func (s *Server) Forget(before time.Time) {
 			delete(s.files, str(file["id"]))
 		}
 		delete(s.wire, m.ID)
+		delete(s.under, m.ID)
+	}
+	for place, all := range s.under {
+		s.under[place] = slices.DeleteFunc(all, func(ts string) bool { return s.wire[ts] == nil })
 	}
 }

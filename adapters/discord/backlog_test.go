@@ -66,17 +66,15 @@ func TestCatchesUpOnHoursButNotOnDays(t *testing.T) {
 func TestCatchUpPassesOverAClosedChannelUntilItOpens(t *testing.T) {
 	w := newWorld(t)
 	w.listen()
-	var closed atomic.Bool
-	w.intercept(w.ChannelID(0)+"/messages", func(rw http.ResponseWriter, r *http.Request) bool {
-		return closed.Load() && respond(http.StatusForbidden, `{"code":50001,"message":"Missing Access"}`)(rw, r)
-	})
-	closed.Store(true)
+	w.Deny(0, discordsim.View)
 	other := w.Say(sim.Post{Text: "missed", Channel: 1, Unheard: true})
 	hidden := w.Say(sim.Post{Text: "hidden", Unheard: true}) // the later, and so read first
 	w.CloseWith(4009)
 	w.heard(other)
 	equal(t, w.index(chat.Said, hidden), -1)
-	closed.Store(false)
+	equal(t, w.calls("/messages 403"), 1) // Discord bans an address that is refused too often
+	equal(t, w.logs.Count("could not catch up"), 0)
+	w.Deny(0, 0)
 	w.CloseWith(4009)
 	w.heard(hidden)
 }

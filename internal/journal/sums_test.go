@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"bobbin/adapters/web"
 	"bobbin/internal/chat"
 	"bobbin/internal/llm"
 	"bobbin/internal/sim"
@@ -132,5 +133,18 @@ func TestDislikedTurnsAreListedOnceEach(t *testing.T) {
 	}
 	if !slices.Equal(got, []chat.MessageID{"4", "3", "1", "0"}) {
 		t.Error(got)
+	}
+}
+
+func TestDirectMessagesAreOneChannelButTheConsoleAndTheAPIAreTwo(t *testing.T) {
+	for thread, want := range map[chat.Thread]string{
+		{Platform: "slack", Workspace: "T", Channel: "C"}:               "slack/T/C",
+		{Platform: "slack", Workspace: "T", Channel: "D", Direct: true}: "slack//",
+		web.Thread(web.ConsoleChannel, "a"):                             "web//console",
+		web.Thread(web.APIChannel, "a"):                                 "web//api",
+	} {
+		if got := Channel(thread); got != want {
+			t.Errorf("%+v counts for %q", thread, got)
+		}
 	}
 }

@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"bobbin/internal/reply"
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/modelsim"
 	"bobbin/internal/sim/pgsim"
+	"bobbin/internal/sim/slacksim"
 )
 
 const balancer = "http://console.example"
@@ -110,6 +112,36 @@ func TestNodesShareABudget(t *testing.T) {
 	b.awaitShown("Re: question")
 	if b.settle(); len(b.visible()) != 2 || len(b.model.Requests()) != 1 {
 		t.Errorf("want an answer and a notice, got:\n%s", b.everShown())
+	}
+}
+
+// Slack takes 50 edits a minute. Each node has 40 turns, whose thinking messages would all need one at the end.
+func TestNodesShareTheBudgetForEdits(t *testing.T) {
+	t.Parallel()
+	b, release := newBot(t, "slack"), make(chan struct{})
+	b.tables["limits"] = "parallel_turns = 40"
+	b.model.Script(func(r modelsim.Request) modelsim.Reply {
+		if len(r.Results()) == 0 {
+			return modelsim.Reply{Calls: []modelsim.Call{call("calc", `{"expression":"1"}`)}}
+		}
+		return modelsim.Reply{Text: "Done.", Until: release}
+	})
+	b.Platform.(*slacksim.Server).Enlarge(80) // so that no channel's limit holds a thinking message back
+	b.startNodes(pgsim.Database(t))
+	b.Record().EnforceLimits()
+	for i := range 80 {
+		b.Say(sim.Post{Person: i % 20, Channel: i, Mention: true, Text: "go"})
+	}
+	b.awaitRequests(2 * 80)
+	b.await("most of the budget to be claimed", func() bool { return len(b.visible()) >= 30 })
+	time.Sleep(2 * reply.CardDelay) // for any thinking messages beyond it
+	close(release)
+	b.await("the answers and the tidying, or a refusal", func() bool {
+		_, untidy := b.withButton("Stop")
+		return !untidy && strings.Count(b.everShown(), "Done.") >= 80 || b.Record().Refused("chat.update") > 0
+	})
+	if refused := b.Record().Refused("chat.update"); refused > 0 {
+		t.Errorf("%d edits were refused", refused)
 	}
 }
 

@@ -58,7 +58,7 @@ type Record struct {
 	typing   map[string][]time.Time
 	faults   func(Write) Fault
 	windows  map[string]*pace.Window // nil while limits are not enforced
-	refused  int
+	refused  []string                // the bucket of each
 	problems []string
 }
 
@@ -172,16 +172,21 @@ func (r *Record) Spend(bucket string, rate pace.Rate) (wait time.Duration) {
 		r.windows[bucket] = &pace.Window{Rate: rate}
 	}
 	if wait = r.windows[bucket].Take(); wait > 0 {
-		r.refused++
+		r.refused = append(r.refused, bucket)
 	}
 	return wait
 }
 
-// Refused returns how many calls a rate limit has refused.
-func (r *Record) Refused() int {
+// Refused returns how many calls the rate limits of some buckets have refused, or those of all.
+func (r *Record) Refused(buckets ...string) (n int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.refused
+	for _, bucket := range r.refused {
+		if len(buckets) == 0 || slices.Contains(buckets, bucket) {
+			n++
+		}
+	}
+	return n
 }
 
 // Problem records a request that no correct client would send.

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -64,6 +66,59 @@ func TestConsoleSaysWhatToSetWithoutAModel(t *testing.T) {
 	look("no-model")
 }
 
+func TestConsoleTellsAnotherPortNothing(t *testing.T) {
+	t.Parallel()
+	v, heard := newBot(t, "").startConsole(), &output{}
+	neighbour := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(heard, r.URL, r.Header)
+		fmt.Fprint(w, "<!doctype html><main>Next door</main>")
+	}))
+	t.Cleanup(neighbour.Close)
+	tab, _ := v.browse()
+	home := strings.TrimSuffix(tab.Eval("location.pathname"), "chat")
+
+	tab.Eval(fmt.Sprintf("location.href = %q", neighbour.URL+"/from-a-page")) // with whatever Referer the console allows
+	tab.See("main", "Next door")
+	fmt.Fprintln(heard, tab.Eval("JSON.stringify([document.referrer, document.cookie, localStorage, name, navigation.entries().map(e => e.url)])"))
+	for _, page := range []string{"/", "/chat", "/login", "/s/", "/s/guess/chat"} {
+		tab.Open(neighbour.URL + page)
+	}
+	contains(t, heard.String(), "/from-a-page", "/s/guess/chat")
+	lacks(t, heard.String(), "Cookie:", path.Base(home))
+
+	tab.Open(neighbour.URL + home) // only the secrecy of this path keeps the cookie back
+	contains(t, heard.String(), "Cookie:")
+}
+
+func TestConsoleBookmarksOutlastTheirSession(t *testing.T) {
+	t.Parallel()
+	v := newBot(t, "").startConsole()
+	tab, _ := v.browse()
+	bookmark := strings.TrimSuffix(tab.Eval("location.href"), "chat") + "usage?days=7"
+	tab.Click(".top button")
+	tab.See("main", "bot console")
+	tab.Open(bookmark)
+	tab.See("main", "bot console")
+
+	link := v.url + v.loginPath()
+	tab.Open(link)
+	tab.Enter("")
+	tab.See("aside", "New conversation")
+	for _, address := range []string{bookmark, v.url + "/usage?days=7"} {
+		tab.Open(address)
+		tab.See(".chips [aria-current]", "7 days")
+	}
+	for _, address := range []string{v.url, link} {
+		tab.Open(address)
+		tab.See("aside", "New conversation")
+	}
+	tab.Eval("window.stayed = true")
+	tab.Enter("hello")
+	tab.See(".answer", "Re: hello")
+	tab.Eval("document.querySelector('.skip').click()")
+	tab.Await("location.hash === '#main' && window.stayed")
+}
+
 func TestConsoleInABrowser(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")
@@ -73,6 +128,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	v := b.startConsole()
 	tab, look := v.browse()
 	look("welcome")
+	home := strings.TrimSuffix(tab.Eval("location.href"), "/chat")
 
 	b.model.Script(callThenEcho(call("deploy", `{"text":"v1.4.2"}`)))
 	tab.Enter("Deploy v1.4.2, please.")
@@ -97,7 +153,7 @@ func TestConsoleInABrowser(t *testing.T) {
 
 	release := make(chan struct{})
 	b.model.Script(compareCities(release))
-	tab.Open(v.url + "/chat")
+	tab.Open(home + "/chat")
 	tab.Click("[data-say]")
 	tab.See(".draft", "**Shanghai**")
 	tab.Open(tab.Eval("location.href"))
@@ -120,7 +176,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	b.ask(1, "Remember that we deploy on Tuesdays, never on a Friday.")
 	b.React(2, b.awaitShown("Re: Remember"), "👍", true)
 	for _, path := range []string{"/threads", "/threads/open", "/threads/find?link=1700000000.000100", "/usage", "/tools", "/nowhere", "/facts"} {
-		tab.Open(v.url + path)
+		tab.Open(home + path)
 		look(filepath.Base(strings.Split(path, "?")[0]))
 	}
 	tab.Click(".confirm summary")
@@ -128,10 +184,10 @@ func TestConsoleInABrowser(t *testing.T) {
 	tab.See("main", "Nothing remembered yet")
 
 	b.model.Script(callThenEcho(call("calc", fmt.Sprintf(`{"expression":%q}`, hostileText))))
-	tab.Open(v.url + "/chat")
+	tab.Open(home + "/chat")
 	tab.Enter(hostileText)
 	tab.See(".answer", "<script>alert(1)</script>")
-	for _, page := range []string{tab.Eval("location.href"), tab.Eval("document.querySelector('.answer > a').href"), v.url + "/threads"} {
+	for _, page := range []string{tab.Eval("location.href"), tab.Eval("document.querySelector('.answer > a').href"), home + "/threads"} {
 		tab.Open(page)
 		tab.See("main", "<script>alert(1)</script>")
 		tab.Await(`!document.querySelector("main img, main script, a[href^=javascript]")`)

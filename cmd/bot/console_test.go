@@ -9,6 +9,7 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -71,9 +72,31 @@ func (v *visitor) logIn() *visitor {
 	return v
 }
 
+// storage names a cookie that no request carries, and that stands in for a browser's localStorage.
+func storage() *url.URL { return &url.URL{Scheme: "http", Host: "storage.invalid"} }
+
+// home returns the path of the pages of the latest session in the visitor's jar.
+func (v *visitor) home() string {
+	if kept := v.client.Jar.Cookies(storage()); len(kept) > 0 {
+		return kept[0].Value
+	}
+	return "/"
+}
+
+// cookie returns the one that the visitor sends to the console's pages.
+func (v *visitor) cookie() *http.Cookie {
+	address, _ := url.Parse(v.url + v.home())
+	return v.client.Jar.Cookies(address)[0]
+}
+
+var outsideHome = regexp.MustCompile(`^/(s/|login|api/|healthz|readyz|metrics)`)
+
 // send returns a response's status, and its text free of HTML's escapes. headers are names and values.
 func (v *visitor) send(method, path, body string, headers ...string) (int, string) {
 	v.t.Helper()
+	if !outsideHome.MatchString(path) {
+		path = v.home() + strings.TrimLeft(path, "./")
+	}
 	r, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, strings.NewReader(body))
 	sim.Must(v.t, err)
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
@@ -84,6 +107,9 @@ func (v *visitor) send(method, path, body string, headers ...string) (int, strin
 	response, err := v.client.Do(r)
 	sim.Must(v.t, err)
 	defer response.Body.Close()
+	if redirect := response.Request.Response; redirect != nil && len(redirect.Cookies()) > 0 {
+		v.client.Jar.SetCookies(storage(), []*http.Cookie{{Name: "home", Value: redirect.Cookies()[0].Path}})
+	}
 	text, err := io.ReadAll(response.Body)
 	sim.Must(v.t, err)
 	return response.StatusCode, html.UnescapeString(string(text))
@@ -127,8 +153,11 @@ func TestConsoleNeedsALinkThatWorksOnce(t *testing.T) {
 	v := newBot(t, "").startConsole()
 	for _, path := range []string{"/", "/chat", "/chat/model", "/chat/api/threads/a/events", "/threads", "/threads/open", "/usage", "/tools", "/facts", "/login?token=guess"} {
 		contains(t, v.expectStatus(http.StatusUnauthorized, "GET", path, ""), "bot console")
+		contains(t, v.expectStatus(http.StatusUnauthorized, "GET", "/s/guess"+path, ""), "bot console")
 	}
-	v.expectStatus(http.StatusUnauthorized, "POST", "/chat/api/threads/a/messages", `{"text":"hello"}`)
+	for _, home := range []string{"", "/s/guess"} {
+		v.expectStatus(http.StatusUnauthorized, "POST", home+"/chat/api/threads/a/messages", `{"text":"hello"}`)
+	}
 
 	link := v.loginPath()
 	v.page(link) // as a preview would
@@ -137,12 +166,24 @@ func TestConsoleNeedsALinkThatWorksOnce(t *testing.T) {
 	contains(t, v.expectStatus(http.StatusUnauthorized, "POST", link, ""), "has been used")
 	v.expectStatus(http.StatusNotFound, "GET", "/nowhere", "")
 
-	address, _ := url.Parse(v.url)
-	cookie := v.client.Jar.Cookies(address)[0]
+	cookie := v.cookie()
 	v.send("POST", "/logout", "")
 	v.expectStatus(http.StatusUnauthorized, "GET", "/chat", "", "Cookie", cookie.String())
 	v.expectRequests(0)
-	lacks(t, v.log.String()+v.storeFile(), "token=", strings.TrimPrefix(link, "/login?token="), cookie.Value)
+	lacks(t, v.log.String()+v.storeFile(), "token=", strings.TrimPrefix(link, "/login?token="), cookie.Value, path.Base(v.home()))
+}
+
+func TestConsoleTakesNeitherHalfOfASessionAlone(t *testing.T) {
+	t.Parallel()
+	v := newBot(t, "").startConsole().logIn()
+	first, cookie := v.home(), v.cookie().String()
+	second := v.logIn().home()
+	v.client.Jar, _ = cookiejar.New(nil)
+	v.expectStatus(http.StatusOK, "GET", first+"usage", "", "Cookie", cookie)
+	v.expectStatus(http.StatusUnauthorized, "GET", first+"usage", "")
+	for _, elsewhere := range []string{"/", "/usage", "/login", "/s/guess/usage", second + "usage"} {
+		lacks(t, v.expectStatus(http.StatusUnauthorized, "GET", elsewhere, "", "Cookie", cookie), first)
+	}
 }
 
 func TestConsoleRefusesOtherSites(t *testing.T) {
@@ -167,7 +208,7 @@ func TestConsoleAndAPIDoNotShareCredentials(t *testing.T) {
 	v.expectStatus(http.StatusUnauthorized, "GET", "/threads", "", "Authorization", "Bearer "+token)
 	v.expectStatus(http.StatusOK, "GET", "/metrics", "", "Host", "bobbin.internal", "Authorization", "Bearer "+token)
 	contains(t, v.expectStatus(http.StatusOK, "POST", "/api/threads/a/messages", `{"text":"hello"}`, "Authorization", "Bearer "+token), "Re: hello")
-	v.logIn().expectStatus(http.StatusUnauthorized, "POST", "/api/threads/a/messages", `{"text":"hello"}`)
+	v.expectStatus(http.StatusUnauthorized, "POST", "/api/threads/a/messages", `{"text":"hello"}`, "Cookie", v.logIn().cookie().String())
 }
 
 func TestConsoleStartsWithoutAModelAndSaysWhy(t *testing.T) {
@@ -195,7 +236,7 @@ func TestConsoleExplainsEachMessage(t *testing.T) {
 		answer := b.awaitShown("Re: What")
 		turn := v.awaitPage(v.tracePath(answer), "Re: What")
 		contains(t, turn, "person1", "Let me check.", `{"expression":"6*7"}`, "42", "Open the message")
-		contains(t, v.page(firstMatch(t, `href="(/threads/case[^"]+)"`, turn)), "What is the answer?", "42")
+		contains(t, v.page(firstMatch(t, `href="(./threads/case[^"]+)"`, turn)), "What is the answer?", "42")
 
 		v.awaitPage(v.tracePath(b.sayIn(question, 2, "I wonder too")), "It needed a mention")
 		v.awaitPage(v.tracePath(b.Say(sim.Post{Person: 2, Text: "lunch?"})), "It did not mention the bot")
@@ -252,11 +293,7 @@ func TestConsoleKeepsItsSessionsAndOpenTurnsThroughARestart(t *testing.T) {
 	b.awaitButton("Approve")
 	b.stop()
 	b.log = &output{}
-	old, _ := url.Parse(v.url)
-	cookie := v.client.Jar.Cookies(old)[0]
-	v = b.startConsole()
-	address, _ := url.Parse(v.url)
-	v.client.Jar.SetCookies(address, []*http.Cookie{{Name: "bobbin_" + address.Port(), Value: cookie.Value}})
+	v.url = b.startConsole().url
 	contains(t, v.awaitPage("/threads/open", "Ship it."), "awaiting approval")
 	contains(t, v.page(v.tracePath(question)), "Waits until")
 }

@@ -41,7 +41,7 @@ type line struct {
 	URL string // of the turn that it ends
 }
 
-func chatURL(name string) string { return "/chat?c=" + name }
+func chatURL(name string) string { return "./chat?c=" + name }
 
 func (c *Console) chat(w http.ResponseWriter, r *http.Request) (err error) {
 	page := chatPage{Name: r.FormValue("c")}

@@ -2,6 +2,7 @@
 // endpoints that machines ask.
 //
 // To add a page, write its handler and pages/NAME.html, and add a line to routes and to sections.
+// Links between pages begin with "./", which stands for the session's home.
 package console
 
 import (

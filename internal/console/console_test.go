@@ -80,13 +80,14 @@ func newSite(t testing.TB, store memory.Store, cfg config.Console) site {
 		<-done
 		sim.Must(t, c.listener.Close())
 	})
-	session, err := c.sessions().issue(t.Context())
-	sim.Must(t, err)
+	session := newSession()
+	sim.Must(t, c.sessions().add(t.Context(), session.secret()))
 	return site{c, c.routes(), c.cookie(session, sessionLife)}
 }
 
-func (s site) get(path string) *httptest.ResponseRecorder {
-	r, w := httptest.NewRequest("GET", s.URL()+path, nil), httptest.NewRecorder()
+// get follows a link on one of the session's pages.
+func (s site) get(link string) *httptest.ResponseRecorder {
+	r, w := httptest.NewRequest("GET", s.URL()+strings.Replace(link, "./", s.cookie.Path, 1), nil), httptest.NewRecorder()
 	r.AddCookie(s.cookie)
 	s.handler.ServeHTTP(w, r)
 	return w
@@ -95,23 +96,42 @@ func (s site) get(path string) *httptest.ResponseRecorder {
 func TestASecretExpiresAndIsThenDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, ring := t.Context(), keyring{newStore(t), "ring/", LinkLife}
-		secret, err := ring.issue(ctx)
-		sim.Must(t, err)
+		const secret = "first"
+		sim.Must(t, ring.add(ctx, secret))
 		time.Sleep(LinkLife - time.Second)
 		before, _ := ring.holds(ctx, secret)
 		time.Sleep(time.Second)
 		after, _ := ring.holds(ctx, secret)
-		_, err = ring.issue(ctx)
-		sim.Must(t, err)
+		sim.Must(t, ring.add(ctx, "second"))
 		if kept, _ := ring.values.Scan(ctx, memory.Span{Prefix: "ring/"}); !before || after || len(kept) != 1 {
 			t.Errorf("it held %v before its end and %v after, and %d are kept", before, after, len(kept))
 		}
 	})
 }
 
+func TestNoLinkLeavesTheSessionsHome(t *testing.T) {
+	store := newStore(t)
+	pastsim.Fill(t, store, pageSize+1)
+	s, links := newSite(t, store, config.Console{}), regexp.MustCompile(`<(?:a|form) [^>]*(?:href|action)="([^"]*)"`)
+	queue, seen := []string{"./threads/find", "./nowhere"}, map[string]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, found := range links.FindAllStringSubmatch(s.get(queue[0]).Body.String(), -1) {
+			link, _, _ := strings.Cut(html.UnescapeString(found[1]), "#")
+			if !strings.HasPrefix(link, "./") {
+				t.Errorf("%s links to %q", queue[0], found[1])
+			} else if !seen[link] {
+				seen[link], queue = true, append(queue, link)
+			}
+		}
+	}
+	if len(seen) < pageSize {
+		t.Errorf("reached only %v", seen)
+	}
+}
+
 func TestBehindAProxy(t *testing.T) {
 	s := newSite(t, newStore(t), config.Console{URL: "https://bobbin.example", Notice: "A <b>notice</b>"})
-	page := s.get("/threads")
+	page := s.get("./threads")
 	if page.Code != http.StatusOK || !s.cookie.Secure || !strings.Contains(page.Body.String(), "A &lt;b&gt;notice") {
 		t.Errorf("status %d, cookie %v, page %s", page.Code, s.cookie, page.Body)
 	}
@@ -223,7 +243,7 @@ func TestReadinessNamesPartsAndPagesGiveReasons(t *testing.T) {
 	if w := s.get("/readyz"); w.Code != http.StatusServiceUnavailable || w.Body.String() != "not ready: store, slack\n" {
 		t.Errorf("status %d: %s", w.Code, w.Body)
 	}
-	if page := s.get("/usage").Body.String(); !strings.Contains(page, "the disk is full") || !strings.Contains(page, "the token was revoked") {
+	if page := s.get("./usage").Body.String(); !strings.Contains(page, "the disk is full") || !strings.Contains(page, "the token was revoked") {
 		t.Error(page)
 	}
 }
@@ -232,7 +252,7 @@ func TestPagesReachEveryTurnOnce(t *testing.T) {
 	store := newStore(t)
 	pastsim.Fill(t, store, 2*pageSize+5)
 	s, seen := newSite(t, store, config.Console{}), map[string]int{}
-	for next := []string{"", "/threads"}; next != nil; {
+	for next := []string{"", "./threads"}; next != nil; {
 		page := s.get(html.UnescapeString(next[1])).Body.String()
 		for _, question := range regexp.MustCompile(`Question \d+`).FindAllString(page, -1) {
 			seen[question]++
@@ -249,9 +269,9 @@ func TestPagesReachEveryTurnOnce(t *testing.T) {
 func TestOddAddressesAreNoErrors(t *testing.T) {
 	s := newSite(t, newStore(t), config.Console{})
 	for path, want := range map[string]int{
-		"/threads?show=%22&before=zzz": 200, "/threads?show=disliked&before=%00": 200, "/usage?days=-1": 200, "/facts?skip=-5": 200,
-		"/facts?skip=99": 200, "/threads/turn": 404, "/threads/turn?record=console/conversations": 404, "/threads/case": 404,
-		"/chat?c=a/b": 404, "/static/nothing": 404, "/api/threads/a/events": 404,
+		"./threads?show=%22&before=zzz": 200, "./threads?show=disliked&before=%00": 200, "./usage?days=-1": 200, "./facts?skip=-5": 200,
+		"./facts?skip=99": 200, "./threads/turn": 404, "./threads/turn?record=console/conversations": 404, "./threads/case": 404,
+		"./chat?c=a/b": 404, "/static/nothing": 404, "/api/threads/a/events": 404,
 	} {
 		if got := s.get(path).Code; got != want {
 			t.Errorf("%s: status %d, want %d", path, got, want)

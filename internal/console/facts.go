@@ -43,7 +43,7 @@ func (c *Console) facts(w http.ResponseWriter, r *http.Request) error {
 	page.Total = len(page.Facts)
 	if page.Facts = page.Facts[min(max(0, skip), page.Total):]; len(page.Facts) > pageSize {
 		page.Facts = page.Facts[:pageSize]
-		page.Older = "/facts?" + url.Values{"q": {page.Query}, "skip": {strconv.Itoa(skip + pageSize)}}.Encode()
+		page.Older = "./facts?" + url.Values{"q": {page.Query}, "skip": {strconv.Itoa(skip + pageSize)}}.Encode()
 	}
 	place := c.places()
 	for i, f := range page.Facts {
@@ -56,5 +56,5 @@ func (c *Console) deleteFact(w http.ResponseWriter, r *http.Request) error {
 	if err := facts.Delete(r.Context(), c.Store, r.PostFormValue("place"), r.PostFormValue("id")); err != nil {
 		return err
 	}
-	return redirect(w, r, "/facts?q="+url.QueryEscape(r.PostFormValue("q")))
+	return redirect(w, r, "./facts?q="+url.QueryEscape(r.PostFormValue("q")))
 }

@@ -73,5 +73,5 @@ func (c *Console) withdrawAnswer(w http.ResponseWriter, r *http.Request) error {
 	if err := docs.Withdraw(r.Context(), c.Store, r.PostFormValue("key")); err != nil {
 		return err
 	}
-	return redirect(w, r, "/help")
+	return redirect(w, r, "./help")
 }

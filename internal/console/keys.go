@@ -10,7 +10,7 @@ import (
 	"bobbin/memory"
 )
 
-// A keyring issues secrets that last for a time. The store holds only their hashes, so that a
+// A keyring knows secrets that last for a time. The store holds only their hashes, so that a
 // backup lets nobody in.
 type keyring struct {
 	values memory.Values
@@ -29,12 +29,12 @@ func (c *Console) sessions() keyring { return keyring{c.Store, "console/session/
 
 // LoginLink returns a link that logs in once. It must never be logged.
 func (c *Console) LoginLink(ctx context.Context) (string, error) {
-	token, err := c.links().issue(ctx)
-	return c.URL() + "/login?token=" + token, err
+	token := rand.Text()
+	return c.URL() + "/login?token=" + token, c.links().add(ctx, token)
 }
 
-// issue returns a new secret, and drops those that have expired.
-func (k keyring) issue(ctx context.Context) (string, error) {
+// add makes a secret good, and drops those that have expired.
+func (k keyring) add(ctx context.Context, secret string) error {
 	issued, err := k.values.Scan(ctx, memory.Span{Prefix: k.prefix})
 	for _, v := range issued {
 		if err == nil && !lasts(v.Text) {
@@ -42,10 +42,9 @@ func (k keyring) issue(ctx context.Context) (string, error) {
 		}
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	secret := rand.Text()
-	return secret, k.values.Set(ctx, k.key(secret), time.Now().Add(k.life).UTC().Format(time.RFC3339))
+	return k.values.Set(ctx, k.key(secret), time.Now().Add(k.life).UTC().Format(time.RFC3339))
 }
 
 func (k keyring) holds(ctx context.Context, secret string) (bool, error) {

@@ -40,6 +40,8 @@ type view struct {
 	Outside  bool // for someone who has not logged in
 	Page     any  // the template's own data
 
+	Home   string // what the page's links are relative to
+	Here   string // the link to the page itself
 	Menu   []link
 	Notice string
 	Faults []fault
@@ -51,11 +53,12 @@ type link struct {
 }
 
 func (c *Console) render(w http.ResponseWriter, r *http.Request, v view) error {
+	v.Home, v.Here = sessionOf(r).home(), "."+r.URL.RequestURI()
 	if v.Notice = c.Config.Console.Notice; !v.Outside {
 		v.Menu, v.Faults = sections(), c.faults(r.Context())
 	}
 	for i, section := range v.Menu {
-		v.Menu[i].Current = strings.HasPrefix(r.URL.Path, section.URL)
+		v.Menu[i].Current = strings.HasPrefix(v.Here, section.URL)
 	}
 	var page bytes.Buffer
 	if err := c.pages()[v.Template].Execute(&page, v); err != nil {
@@ -96,8 +99,9 @@ func (c *Console) handle(handler func(http.ResponseWriter, *http.Request) error)
 	})
 }
 
+// redirect follows a link as a page of the request's session would.
 func redirect(w http.ResponseWriter, r *http.Request, to string) error {
-	http.Redirect(w, r, to, http.StatusSeeOther)
+	http.Redirect(w, r, sessionOf(r).home()+to, http.StatusSeeOther)
 	return nil
 }
 

@@ -9,13 +9,13 @@ import (
 
 // sections are the pages in the menu.
 func sections() []link {
-	return []link{{Label: "Chat", URL: "/chat"}, {Label: "Threads", URL: "/threads"}, {Label: "Usage", URL: "/usage"},
-		{Label: "Tools", URL: "/tools"}, {Label: "Facts", URL: "/facts"}, {Label: "Help", URL: "/help"}}
+	return []link{{Label: "Chat", URL: "./chat"}, {Label: "Threads", URL: "./threads"}, {Label: "Usage", URL: "./usage"},
+		{Label: "Tools", URL: "./tools"}, {Label: "Facts", URL: "./facts"}, {Label: "Help", URL: "./help"}}
 }
 
 func (c *Console) routes() http.Handler {
 	private := http.NewServeMux()
-	private.Handle("GET /{$}", http.RedirectHandler("/chat", http.StatusSeeOther))
+	private.Handle("GET /{$}", c.handle(func(w http.ResponseWriter, r *http.Request) error { return redirect(w, r, "./chat") }))
 	private.Handle("GET /chat", c.handle(c.chat))
 	private.Handle("GET /chat/model", c.handle(c.modelState))
 	private.Handle("/chat/api/", c.chatAPI())
@@ -39,7 +39,8 @@ func (c *Console) routes() http.Handler {
 	site.HandleFunc("GET /static/{name}", serveStatic)
 	site.Handle("GET /login", c.handle(c.offerLogin))
 	site.Handle("POST /login", http.MaxBytesHandler(c.handle(c.logIn), maxForm))
-	site.Handle("/", c.requireLogin(private))
+	site.Handle(homes+"{home}/", c.requireLogin(private))
+	site.Handle("/", c.handle(c.turnAway))
 
 	// Machines reach these under any name, and no cookie counts there.
 	root := http.NewServeMux()
@@ -61,8 +62,8 @@ func withHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "+
-			"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
-		// No Referer holds a login link. "no-referrer" would also blank the Origin by which forms are checked.
+			"connect-src 'self'; form-action 'self'; base-uri 'self'; frame-ancestors 'none'")
+		// No Referer holds a login link or a session's home. "no-referrer" would also blank the Origin by which forms are checked.
 		h.Set("Referrer-Policy", "strict-origin")
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")

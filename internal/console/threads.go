@@ -39,12 +39,12 @@ type threadsPage struct {
 }
 
 func filters(r *http.Request) []link {
-	links := []link{{Label: "All", URL: "/threads"}, {Label: "Open", URL: "/threads/open"}}
+	links := []link{{Label: "All", URL: "./threads"}, {Label: "Open", URL: "./threads/open"}}
 	for _, o := range []journal.Outcome{journal.Answered, journal.Failed, journal.Stopped, journal.Limited, journal.Withdrawn} {
-		links = append(links, link{Label: string(o), URL: "/threads?show=" + string(o)})
+		links = append(links, link{Label: string(o), URL: "./threads?show=" + string(o)})
 	}
-	links = append(links, link{Label: "Rated down", URL: "/threads?show=" + showDisliked})
-	here := r.URL.Path
+	links = append(links, link{Label: "Rated down", URL: "./threads?show=" + showDisliked})
+	here := "." + r.URL.Path
 	if show := r.FormValue("show"); show != "" {
 		here += "?show=" + show
 	}
@@ -72,7 +72,7 @@ func (c *Console) threads(w http.ResponseWriter, r *http.Request) error {
 	page := threadsPage{Filters: filters(r), Filtered: r.URL.RawQuery != ""}
 	if len(turns) > pageSize {
 		turns = turns[:pageSize]
-		page.Older = "/threads?" + url.Values{"show": {show}, "before": {turns[pageSize-1].Key()}}.Encode()
+		page.Older = "./threads?" + url.Values{"show": {show}, "before": {turns[pageSize-1].Key()}}.Encode()
 	}
 	for _, turn := range turns {
 		row, err := c.endedRow(ctx, turn)
@@ -178,8 +178,8 @@ func (c *Console) openIn(ctx context.Context, t chat.Thread) (rows []row, state 
 	return rows, state, err
 }
 
-func recordURL(key string) string { return "/threads/turn?record=" + url.QueryEscape(key) }
+func recordURL(key string) string { return "./threads/turn?record=" + url.QueryEscape(key) }
 
 func openURL(t chat.Thread, id chat.MessageID) string {
-	return "/threads/turn?" + url.Values{"thread": {t.Key()}, "id": {string(id)}}.Encode()
+	return "./threads/turn?" + url.Values{"thread": {t.Key()}, "id": {string(id)}}.Encode()
 }

@@ -41,7 +41,7 @@ func (c *Console) turn(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if page.Question != "" {
-		page.Case = "/threads/case?record=" + url.QueryEscape(turn.Key())
+		page.Case = "./threads/case?record=" + url.QueryEscape(turn.Key())
 	}
 	return c.renderTurn(w, r, page)
 }

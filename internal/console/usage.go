@@ -83,7 +83,7 @@ func (c *Console) usage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	for _, n := range periods {
-		page.Periods = append(page.Periods, link{plural(n, "day"), fmt.Sprint("/usage?days=", n), n == days})
+		page.Periods = append(page.Periods, link{plural(n, "day"), fmt.Sprint("./usage?days=", n), n == days})
 	}
 	for _, s := range usageSeries() {
 		page.Charts = append(page.Charts, s.draw(report))

@@ -2,7 +2,7 @@
 // and fetches the page again whenever the store has more.
 const $ = (selector, root = document) => root.querySelector(selector);
 const name = $(".conversation").dataset.name;
-const page = `/chat?c=${name}`, api = `/chat/api/threads/${name}`;
+const page = `./chat?c=${name}`, api = `./chat/api/threads/${name}`;
 const live = $("#live"), extra = $("#extra"), scroller = $("#scroller"), input = $("textarea");
 
 let running = null; // {turn, steps, notes, draft}
@@ -113,6 +113,7 @@ async function post(route, body) {
 async function say(text) {
   if (!text.trim()) return;
   history.replaceState(null, "", page);
+  $(".skip").href = `${page}#main`;
   fetches++; // a page that is on its way does not have this message
   $("#log .empty")?.remove();
   extra.replaceChildren();
@@ -125,7 +126,7 @@ async function say(text) {
 }
 
 async function checkModel() {
-  const response = await fetch("/chat/model");
+  const response = await fetch("./chat/model");
   const cause = response.ok ? await response.text() : "";
   $("#model .cause").textContent = cause;
   change(() => ($("#model").hidden = !cause));
@@ -149,3 +150,4 @@ document.onvisibilitychange = listen;
 change(() => (scroller.scrollTop = scroller.scrollHeight));
 listen();
 checkModel();
+localStorage.home = document.baseURI; // for login.js, since each login leads here

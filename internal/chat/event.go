@@ -25,6 +25,12 @@ func (t Thread) Place() string { return t.Platform + "/" + t.Workspace + "/" + t
 // Key identifies the thread across platforms.
 func (t Thread) Key() string { return t.Place() + "/" + string(t.ID) }
 
+// ThreadAt is the reverse of Key and of Place, neither of which tells whether a thread is Direct.
+func ThreadAt(key string) Thread {
+	parts := append(strings.SplitN(key, "/", 4), "", "", "")
+	return Thread{Platform: parts[0], Workspace: parts[1], Channel: parts[2], ID: MessageID(parts[3])}
+}
+
 // Who identifies a person of the thread's platform across platforms.
 func (t Thread) Who(person string) string { return t.Platform + "/" + person }
 

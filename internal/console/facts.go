@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"bobbin/internal/chat"
 	"bobbin/internal/facts"
 )
 
@@ -47,7 +48,7 @@ func (c *Console) facts(w http.ResponseWriter, r *http.Request) error {
 	}
 	place := c.places()
 	for i, f := range page.Facts {
-		page.Facts[i].Place = place(threadAt(f.Key))
+		page.Facts[i].Place = place(chat.ThreadAt(f.Key))
 	}
 	return c.render(w, r, view{Template: "facts", Title: "Facts", Page: page})
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -90,7 +89,7 @@ func (c *Console) place(t chat.Thread, deadline time.Time) label {
 	switch platform, remote := c.platform(t.Platform); {
 	case t.Platform == web.Name:
 		l.Name, l.ID = cmp.Or(map[string]string{web.ConsoleChannel: "Console", web.APIChannel: "API"}[t.Channel], "Console and API"), ""
-	case t.Direct:
+	case t.Direct, t.Channel == "": // as journal.Channel sums them
 		l.Name = "Direct messages"
 	case remote:
 		if name := c.channels.get(platform, t, deadline); name != "" {
@@ -98,12 +97,6 @@ func (c *Console) place(t chat.Thread, deadline time.Time) label {
 		}
 	}
 	return l
-}
-
-// threadAt is the reverse of chat.Thread's Key and Place, and of journal.Channel.
-func threadAt(key string) chat.Thread {
-	parts := append(strings.SplitN(key, "/", 4), "", "", "")
-	return chat.Thread{Platform: parts[0], Workspace: parts[1], Channel: parts[2], ID: chat.MessageID(parts[3]), Direct: parts[2] == ""}
 }
 
 func nameOf(p chat.Person) string { return cmp.Or(p.Name, p.ID) }

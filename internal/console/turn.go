@@ -27,7 +27,7 @@ type turnPage struct {
 func (c *Console) turn(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
 	if r.FormValue("record") == "" {
-		return c.openTurn(w, r, threadAt(r.FormValue("thread")), chat.MessageID(r.FormValue("id")))
+		return c.openTurn(w, r, chat.ThreadAt(r.FormValue("thread")), chat.MessageID(r.FormValue("id")))
 	}
 	turn, err := c.recorded(r)
 	if err != nil {

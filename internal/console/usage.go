@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"bobbin/internal/chat"
 	"bobbin/internal/journal"
 )
 
@@ -94,7 +95,7 @@ func (c *Console) usage(w http.ResponseWriter, r *http.Request) error {
 func (c *Console) byChannel(report journal.Report) table {
 	t, place := busiest("Channel", report.Channels), c.places()
 	for i, s := range t.Shares {
-		t.Shares[i].label = place(threadAt(s.ID))
+		t.Shares[i].label = place(chat.ThreadAt(s.ID))
 	}
 	return t
 }

@@ -189,7 +189,7 @@ func approversOf(call memory.Call) (list access.List) {
 
 // mayDecide tells whether someone was an approver when a request was made, and still is if the tool is there to say.
 func (s *session) mayDecide(turn *memory.Turn, call memory.Call, by rights) bool {
-	anyTool := rights{User: tools.User{Member: chat.Member{Person: chat.Operator()}}}
+	anyTool := rights{User: tools.Operator()}
 	now, known := s.Tools.Approvers(call.Name, s.toolCall(call, anyTool))
 	return by.member && approversOf(call).Has(by.Member) && (!known || now.For(turn.Asker.ID).Has(by.Member))
 }

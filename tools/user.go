@@ -21,6 +21,9 @@ type User struct {
 	Moderator bool   // of that help channel
 }
 
+// Operator returns whoever runs the bot, who may use every tool.
+func Operator() User { return User{Member: chat.Member{Person: chat.Operator()}} }
+
 func (u User) mayUse(e *entry) bool {
 	return e.Allow.Has(u.Member) && (u.Only == nil || Match(u.Only, e.Name)) && u.mayRead(e, "")
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"net/http"
 
-	"bobbin/internal/chat"
 	"bobbin/internal/docs"
 	"bobbin/internal/journal"
 	"bobbin/tools"
@@ -44,9 +43,8 @@ func (c *Console) tools(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page := toolsPage{Days: healthDays, Servers: c.Servers.Health(), Docs: c.Library.Health()}
-	operator := tools.User{Member: chat.Member{Person: chat.Operator()}}
 	for _, tool := range c.Tools.All() {
-		if calls := report.Tools[tool.Name]; calls.All > 0 || c.Tools.MaySee(operator, tool.Name, nil) {
+		if calls := report.Tools[tool.Name]; calls.All > 0 || c.Tools.MaySee(tools.Operator(), tool.Name, nil) {
 			page.Tools = append(page.Tools, toolRow{tool.Name, tool.Description, calls})
 		}
 	}

@@ -112,8 +112,7 @@ func (r *Runner) run(ctx context.Context, in chat.Inbox, c *Case, thread chat.Th
 		}
 	}
 	total.faults = c.faults(total.transcript, func(call memory.Call) bool {
-		operator := tools.User{Member: chat.Member{Person: chat.Operator()}}
-		return !r.hollows.Run(ctx, call.Name, tools.Call{Arguments: []byte(call.Arguments), Asker: operator}).Failed
+		return !r.hollows.Run(ctx, call.Name, tools.Call{Arguments: []byte(call.Arguments), Asker: tools.Operator()}).Failed
 	})
 	return total, nil
 }

@@ -20,10 +20,9 @@ import (
 )
 
 const (
-	maxBody      = 256 << 10
-	maxButton    = 200              // bytes of its action and value
-	readPatience = 30 * time.Second // for a body
-	nameRule     = `1 to 64 letters, digits, "-", "_" and "."`
+	maxBody   = 256 << 10
+	maxButton = 200 // bytes of its action and value
+	nameRule  = `1 to 64 letters, digits, "-", "_" and "."`
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
@@ -42,19 +41,23 @@ func (p *Platform) Console(answers Answers) http.Handler {
 }
 
 // API returns the routes for whoever has a token, who is held to the same rules as anyone in a chat.
-// An empty token lets nobody in.
 func (p *Platform) API(token string, answers Answers) http.Handler {
-	routes, want := channel{p, APIChannel, chat.Person{ID: "api", Name: "API"}, answers}.routes(), sha256.Sum256([]byte(token))
+	routes := channel{p, APIChannel, chat.Person{ID: "api", Name: "API"}, answers}.routes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(given)) // so that not even its length shows in the time taken
-		if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || token == "" || !strings.EqualFold(scheme, "Bearer") {
+		if !Bears(r, token) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeJSON(w, errToken.Status, errToken)
 			return
 		}
 		routes.ServeHTTP(w, r)
 	})
+}
+
+// Bears tells whether a request has a bearer token. None has the empty one.
+func Bears(r *http.Request, token string) bool {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token)) // so that not even its length shows in the time taken
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
 }
 
 func (c channel) routes() http.Handler {
@@ -64,10 +67,7 @@ func (c channel) routes() http.Handler {
 	mux.Handle("POST /threads/{thread}/stop", c.route((*exchange).stop))
 	mux.Handle("GET /threads/{thread}/events", c.route((*exchange).events))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, errRoute.Status, errRoute) })
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		mount := r.URL.Path[:max(0, strings.Index(r.URL.Path, "/threads/"))]
-		http.StripPrefix(mount, mux).ServeHTTP(w, r)
-	})
+	return mux
 }
 
 // exchange is one request to a thread.
@@ -101,15 +101,12 @@ func (x *exchange) open(w http.ResponseWriter, r *http.Request) (err error) {
 	if !validName.MatchString(name) {
 		return badRequest("a thread's name is %s", nameRule)
 	}
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(readPatience))
 	x.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return errTooLarge
 	} else if err != nil {
 		return badRequest("the body did not arrive whole: send it again")
 	}
-	_ = control.SetReadDeadline(time.Time{}) // or it would end the wait for the reply
 	if err := x.awaitStart(r.Context()); err != nil {
 		return err
 	}
@@ -162,11 +159,10 @@ func (x *exchange) press(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	decides := b.Action == chat.ApproveAction || b.Action == chat.DenyAction
 	switch i := slices.IndexFunc(receipt.Requests, func(m chat.Message) bool { return m.Key == b.Value }); {
-	case decides && i >= 0:
+	case decides(b) && i >= 0:
 		return x.ask(ctx, e, wait{id: receipt.Requests[i].Question.ID})
-	case decides:
+	case decides(b):
 		return errDecided
 	case i >= 0:
 		return badRequest("the action on a request for approval is %q or %q", chat.ApproveAction, chat.DenyAction)

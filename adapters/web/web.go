@@ -1,33 +1,5 @@
-// Package web is the platform behind the console's chat and the HTTP API.
-//
-// Both handlers serve these routes, under whatever path they are mounted at.
-// A thread's name and a message's id are 1 to 64 letters, digits, "-", "_" and ".".
-//
-//	POST /threads/{thread}/messages  {"text": "...", "id": "optional; makes a retry safe"}
-//	POST /threads/{thread}/press     {"action": "approve", "value": "..."}, as on the button
-//	POST /threads/{thread}/stop
-//	GET  /threads/{thread}/events
-//
-// A POST waits, and returns a reply as JSON. With "Accept: text/event-stream" it streams its own
-// turn's events instead, and ends after one "reply" or "error". GET streams all the thread's events
-// for as long as it is open, starting with the running turn and the open requests for approval.
-// Each event's data is one line of JSON:
-//
-//	steps   {"turn", "steps": [{"thought", "actions": [{"tool", "arguments", "status"}]}], "notes": ["..."]}
-//	        Replaces that turn's steps. A status is running, awaiting, done or failed. Plain text.
-//	draft   {"turn", "text", "reset"}
-//	        Adds text to what the model is writing, after clearing it if reset is true.
-//	reply   {"kind", "message", "turn", "text", "literal", "buttons": [{"label", "action", "value"}], "steps", "id"}
-//	        Ends the draft. Its kind is answer, notice or approval; or, only for a POST, none (it was
-//	        dealt with in silence, as a stop is) or pending (still running after ten minutes). text is
-//	        Markdown, or plain text if literal is true. message names the reply: show each only once.
-//	        A reply that is read back from the store has no message, and its steps only name their tools.
-//	closed  {"message", "text"}
-//	        That reply's buttons no longer work, and text, which is plain, takes the place of its own.
-//	error   {"error", "status"}
-//	        Ends the stream. Before a stream has begun, it is the body of a response with that status.
-//
-// Empty fields are left out. A thread's past is not replayed: the console reads that from the store.
+// Package web is the platform behind the console's chat and the HTTP API. Both have the routes,
+// replies and events that docs/api.md describes. Their server bounds the time that a request may take to arrive.
 package web
 
 import (

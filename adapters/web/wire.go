@@ -40,10 +40,14 @@ type closed struct {
 	Text    string         `json:"text"`
 }
 
+func decides(b chat.Button) bool {
+	return b.Action == chat.ApproveAction || b.Action == chat.DenyAction
+}
+
 func replyOf(m chat.Message) reply {
 	r := reply{Kind: m.Kind, Turn: m.Question.ID, Message: chat.MessageID(m.Key), Text: m.Text, Literal: m.Literal}
 	for _, b := range m.Buttons {
-		if b.Action == chat.ApproveAction || b.Action == chat.DenyAction {
+		if decides(b) {
 			r.Kind, b.Value = approval, path.Base(b.Value) // the rest names a thread, which only the route may do
 		}
 		r.Buttons = append(r.Buttons, b)

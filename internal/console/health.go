@@ -3,12 +3,12 @@ package console
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"bobbin/adapters/web"
 	"bobbin/internal/journal"
 	"bobbin/internal/metrics"
 )
@@ -77,10 +77,9 @@ func (c *Console) metrics() http.Handler {
 	for _, check := range c.checks() {
 		m.Watch(check.part, func() bool { return check.run(context.Background()) == nil })
 	}
-	local, token := c.bound.Addr().IsLoopback() && c.Config.Console.URL == "", c.Config.Console.APIToken
+	local := c.bound.Addr().IsLoopback() && c.Config.Console.URL == ""
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hasToken := token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1
-		if hasToken || local && c.knowsHost(r) {
+		if web.Bears(r, c.Config.Console.APIToken) || local && c.knowsHost(r) {
 			m.ServeHTTP(w, r)
 			return
 		}

@@ -48,7 +48,7 @@ func (c *Console) routes() http.Handler {
 	root.HandleFunc("GET /readyz", c.readyz)
 	root.Handle("GET /metrics", c.metrics())
 	if c.API != nil {
-		root.Handle("/api/", c.API)
+		root.Handle("/api/", http.StripPrefix("/api", c.API))
 	} else {
 		root.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "The API is off: set console.api_token.", http.StatusNotFound)

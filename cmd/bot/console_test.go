@@ -298,6 +298,16 @@ func TestConsoleKeepsItsSessionsAndOpenTurnsThroughARestart(t *testing.T) {
 	contains(t, v.page(v.tracePath(question)), "Waits until")
 }
 
+func TestConsoleSpellsOutWhatDoesNotShowInARequest(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "")
+	b.addWrite("deploy", "asker")
+	b.model.Script(callThenEcho(call("deploy", "{\"text\":\"rm\u202e\ufe0f é\"}")))
+	v := b.startConsole().logIn()
+	v.expectStatus(http.StatusOK, "POST", "/chat/api/threads/a/messages", `{"text":"Ship it."}`)
+	contains(t, v.page("/chat?c=a"), `rm\u202e\ufe0f é`)
+}
+
 func TestConsoleDeletesAFact(t *testing.T) {
 	t.Parallel()
 	b := newBot(t, "slack")

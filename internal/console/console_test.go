@@ -301,7 +301,7 @@ func TestFormats(t *testing.T) {
 	for _, pair := range [][2]string{
 		{count(1234567), "1,234,567"}, {compact(999_999), "1M"}, {compact(12_345), "12.3k"}, {compact(2_500_000_000), "2.5B"},
 		{cost(50), "<0.0001"}, {cost(1_500_000), "1.50"}, {took(3 * time.Hour), "3.0 h"},
-		{gist(`{"b":2,"a":"x"}`), "x, 2"}, {exact("rm\u202e é\n"), `rm\u202e é` + "\n"},
+		{gist(`{"b":2,"a":"x"}`), "x, 2"},
 	} {
 		if pair[0] != pair[1] {
 			t.Errorf("got %q, want %q", pair[0], pair[1])

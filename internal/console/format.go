@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"bobbin/internal/markdown"
 	"bobbin/internal/reply"
@@ -18,7 +17,7 @@ import (
 func formats() template.FuncMap {
 	return template.FuncMap{
 		"count": count, "cost": cost, "took": took, "ago": ago, "plural": plural, "indent": indent, "brief": brief,
-		"gist": gist, "exact": exact,
+		"gist":     gist,
 		"stamp":    func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") },
 		"markdown": newProse().render,
 	}
@@ -109,16 +108,3 @@ func brief(text string) string {
 
 // gist returns the start of a call's arguments, without their names.
 func gist(arguments string) string { return brief(reply.Values(arguments)) }
-
-// exact spells out the characters that could hide or reorder a part of what someone is asked to approve.
-func exact(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) || r == '\n' {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
-}

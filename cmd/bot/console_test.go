@@ -270,6 +270,17 @@ func TestConsoleExplainsEachMessage(t *testing.T) {
 	})
 }
 
+func TestConsoleKnowsADirectMessageWhileItsTurnRuns(t *testing.T) {
+	onBoth(t, func(t *testing.T, b *bot) {
+		v := b.startConsole().logIn()
+		b.model.Script(hang)
+		question := b.Say(sim.Post{Person: 1, Direct: true, Text: "Between us"})
+		contains(t, v.awaitPage(v.tracePath(question), "has not ended"), "Direct messages", "Open the message")
+		b.Say(sim.Post{Person: 1, Direct: true, Text: "stop"})
+		b.awaitShown("Stopped")
+	})
+}
+
 func TestConsoleCountsNoRatingFromThoseWhoAreDenied(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *bot) {
 		b.tables["access"] = fmt.Sprintf("deny = [%q]", b.UserID(2))

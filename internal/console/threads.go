@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"bobbin/internal/chat"
@@ -181,5 +182,5 @@ func (c *Console) openIn(ctx context.Context, t chat.Thread) (rows []row, state 
 func recordURL(key string) string { return "./threads/turn?record=" + url.QueryEscape(key) }
 
 func openURL(t chat.Thread, id chat.MessageID) string {
-	return "./threads/turn?" + url.Values{"thread": {t.Key()}, "id": {string(id)}}.Encode()
+	return "./threads/turn?" + url.Values{"thread": {t.Key()}, "direct": {strconv.FormatBool(t.Direct)}, "id": {string(id)}}.Encode()
 }

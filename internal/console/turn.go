@@ -27,7 +27,7 @@ type turnPage struct {
 func (c *Console) turn(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
 	if r.FormValue("record") == "" {
-		return c.openTurn(w, r, chat.ThreadAt(r.FormValue("thread")), chat.MessageID(r.FormValue("id")))
+		return c.openTurn(w, r)
 	}
 	turn, err := c.recorded(r)
 	if err != nil {
@@ -46,8 +46,10 @@ func (c *Console) turn(w http.ResponseWriter, r *http.Request) error {
 	return c.renderTurn(w, r, page)
 }
 
-func (c *Console) openTurn(w http.ResponseWriter, r *http.Request, t chat.Thread, id chat.MessageID) error {
-	ctx := r.Context()
+// openTurn shows the turn at an openURL.
+func (c *Console) openTurn(w http.ResponseWriter, r *http.Request) error {
+	ctx, t, id := r.Context(), chat.ThreadAt(r.FormValue("thread")), chat.MessageID(r.FormValue("id"))
+	t.Direct = r.FormValue("direct") == "true"
 	rows, state, err := c.openIn(ctx, t)
 	if err != nil {
 		return err

@@ -38,11 +38,7 @@ func (c *Console) help(w http.ResponseWriter, r *http.Request) error {
 			if err != nil {
 				return err
 			}
-			note, _, err := journal.Trace(ctx, c.Store, h.Thread.Platform, h.Turn)
-			if err != nil {
-				return err
-			}
-			row.URL, row.Place = recordURL(note.Record), place(h.Thread)
+			row.URL, row.Place = openURL(h.Thread, h.Turn), place(h.Thread)
 			page.Questions = append(page.Questions, row)
 		}
 	}

@@ -197,6 +197,9 @@ func TestConsoleRefusesOtherSites(t *testing.T) {
 	v.expectStatus(http.StatusOK, "GET", "/threads", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document")
 	v.expectStatus(http.StatusMisdirectedRequest, "GET", "/threads", "", "Host", "rebound.example")
 	v.expectStatus(http.StatusUnauthorized, "GET", "/metrics", "", "Host", "rebound.example")
+	for _, ofAProxy := range []string{"X-Forwarded-For", "X-Real-IP", "Forwarded"} {
+		v.expectStatus(http.StatusUnauthorized, "GET", "/metrics", "", ofAProxy, "203.0.113.9")
+	}
 	v.expectStatus(http.StatusOK, "GET", "/healthz", "", "Host", "bobbin.internal")
 	v.expectRequests(0)
 }

@@ -79,7 +79,8 @@ func (c *Console) metrics() http.Handler {
 	}
 	local := c.bound.Addr().IsLoopback() && c.Config.Console.URL == ""
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if web.Bears(r, c.Config.Console.APIToken) || local && c.knowsHost(r) {
+		proxied := r.Header.Get("X-Forwarded-For")+r.Header.Get("X-Real-IP")+r.Header.Get("Forwarded") != ""
+		if web.Bears(r, c.Config.Console.APIToken) || local && !proxied && c.knowsHost(r) {
 			m.ServeHTTP(w, r)
 			return
 		}

@@ -1,6 +1,8 @@
 package slack
 
 import (
+	"encoding/json"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -23,7 +25,7 @@ var (
 
 // content lays out a message. Literal text is rich text, in which Slack interprets nothing, and
 // stays so through every edit: Slack will not change rich text into other blocks.
-func content(m chat.Message, pings []ping) slackgo.MsgOption {
+func content(t chat.Thread, m chat.Message, pings []ping) url.Values {
 	summary := markdown.Head(m.Text, summaryLimit)
 	var blocks []slackgo.Block
 	if len(pings) > 0 {
@@ -43,7 +45,12 @@ func content(m chat.Message, pings []ping) slackgo.MsgOption {
 		blocks = append(blocks, slackgo.NewActionBlock("", buttons...))
 	}
 	// Beside blocks, the text field is what notifications and screen readers give.
-	return slackgo.MsgOptionCompose(slackgo.MsgOptionBlocks(blocks...), slackgo.MsgOptionText(pingText(pings)+inert(summary), false))
+	return url.Values{"channel": {t.Channel}, "blocks": {asJSON(blocks)}, "text": {pingText(pings) + inert(summary)}}
+}
+
+func asJSON[T any](v T) string {
+	data, _ := json.Marshal(v) // blocks and labels hold nothing that JSON cannot
+	return string(data)
 }
 
 func button(b chat.Button) *slackgo.ButtonBlockElement {
@@ -73,9 +80,8 @@ func labelFor(t chat.Thread, m chat.Message) label {
 	return label{Key: m.Key, Kind: m.Kind, Thread: t.ID}
 }
 
-func (l label) option() slackgo.MsgOption {
-	return slackgo.MsgOptionMetadata(slackgo.SlackMetadata{
-		EventType:    "bobbin_message",
-		EventPayload: map[string]any{"key": l.Key, "kind": l.Kind, "thread": l.Thread},
-	})
+// metadata is the field of a message that holds its label.
+type metadata struct {
+	Type  string `json:"event_type"`
+	Label label  `json:"event_payload"`
 }

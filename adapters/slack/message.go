@@ -38,9 +38,7 @@ type message struct {
 	Blocks      json.RawMessage `json:"blocks"` // left whole, since they mostly repeat Text
 	Attachments []attachment    `json:"attachments"`
 	Files       []file          `json:"files"`
-	Metadata    struct {
-		Label label `json:"event_payload"`
-	} `json:"metadata"`
+	Metadata    metadata        `json:"metadata"`
 }
 
 func (m *message) isReply() bool { return m.ThreadTS != "" && m.ThreadTS != m.TS }

@@ -24,26 +24,22 @@ func (a *Adapter) Post(ctx context.Context, t chat.Thread, m chat.Message) (chat
 	if strings.TrimSpace(m.Text) == "" {
 		return "", refused(errBlank)
 	}
-	options := []slackgo.MsgOption{
-		content(m, pings), labelFor(t, m).option(), slackgo.MsgOptionDisableLinkUnfurl(), slackgo.MsgOptionDisableMediaUnfurl(),
-	}
+	form := content(t, m, pings)
+	form.Set("metadata", asJSON(metadata{"bobbin_message", labelFor(t, m)}))
+	form.Set("unfurl_links", "false")
+	form.Set("unfurl_media", "false")
 	if t.ID != "" {
-		options = append(options, slackgo.MsgOptionTS(string(t.ID)))
+		form.Set("thread_ts", string(t.ID))
 	}
-	var ts string
-	var posted slackgo.Message
-	err = a.call(ctx, postMessage, t.Channel, func(ctx context.Context) (err error) {
-		_, ts, posted, err = a.api.PostMessageWithResponseContext(ctx, t.Channel, options...)
-		return confirmed(ts, err)
-	})
+	posted, err := a.write(ctx, postMessage, form)
 	if err != nil {
 		return "", err
 	}
 	// Slack accepts a reply to a deleted message, and puts it in the open channel.
-	if t.ID != "" && posted.Timestamp != "" && posted.ThreadTimestamp == "" {
-		return "", a.retract(ctx, t, ts)
+	if t.ID != "" && posted.Message.TS != "" && posted.Message.ThreadTS == "" {
+		return "", a.retract(ctx, t, posted.TS)
 	}
-	return chat.MessageID(ts), nil
+	return chat.MessageID(posted.TS), nil
 }
 
 // Edit implements chat.Platform. The message keeps its label.
@@ -52,10 +48,10 @@ func (a *Adapter) Edit(ctx context.Context, t chat.Thread, id chat.MessageID, m 
 		return refused(errBlank)
 	}
 	m.Text = unlinker.Replace(m.Text) // an edit cannot switch unfurling off
-	return a.call(ctx, "chat.update", t.Channel, func(ctx context.Context) error {
-		_, ts, _, err := a.api.UpdateMessageContext(ctx, t.Channel, string(id), content(m, nil))
-		return confirmed(ts, err)
-	})
+	form := content(t, m, nil)
+	form.Set("ts", string(id))
+	_, err := a.write(ctx, "chat.update", form)
+	return err
 }
 
 // Delete implements chat.Platform.

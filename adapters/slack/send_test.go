@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/http/httptest"
@@ -175,5 +176,17 @@ func TestNothingIsLeftInTheOpenChannel(t *testing.T) {
 				t.Errorf("left %+v", left)
 			}
 		})
+	}
+}
+
+func TestAPostIsConfirmedWhateverBlocksSlackMadeOfIt(t *testing.T) {
+	w := newWorkspace(t)
+	root := w.Say(sim.Post{})
+	echo := replyWith(`{"ok":true,"ts":"1.2","message":{"ts":"1.2","thread_ts":"1.1","blocks":[{"type":"section","text":7}]}}`)
+	w.Handle("chat.postMessage", echo)
+	w.Handle("chat.update", echo)
+	id, err := w.bot.Post(t.Context(), threadOf(root), answerTo(root))
+	if err = cmp.Or(err, w.bot.Edit(t.Context(), threadOf(root), id, thinking())); err != nil || id != "1.2" {
+		t.Errorf("got %q, %v", id, err)
 	}
 }

@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"bobbin/internal/lenient"
-
 	slackgo "github.com/slack-go/slack"
+
+	"bobbin/internal/lenient"
 )
 
-// slack-go drops a whole event, or a whole page of history, for one block that it cannot decode.
-// It also takes the reply "{}" for an empty list. So messages, files and groups are read from here.
+// For one block that it cannot decode, slack-go drops a whole event or page of history, or takes a post
+// that was made for a failure. It also takes the reply "{}" for an empty list. So messages, files and
+// groups are read from here.
 
 const pageSize = 200
 
@@ -55,7 +56,24 @@ func (a *Adapter) fetchPage(ctx context.Context, q query) (p page, err error) {
 	return p, err
 }
 
-// fetch calls a method that reads, and decodes the answer into reply, of which outcome is a part.
+// written is Slack's answer to a post or an edit.
+type written struct {
+	slackgo.SlackResponse
+	TS      string `json:"ts"`
+	Message struct {
+		TS       string `json:"ts"`
+		ThreadTS string `json:"thread_ts"`
+	} `json:"message"`
+}
+
+func (a *Adapter) write(ctx context.Context, method string, form url.Values) (w written, err error) {
+	if err = a.fetch(ctx, method, form, &w, &w.SlackResponse); err == nil && w.TS == "" {
+		err = classify(errEmptyReply)
+	}
+	return w, err
+}
+
+// fetch calls a method, and decodes the answer into reply, of which outcome is a part.
 func (a *Adapter) fetch(ctx context.Context, method string, form url.Values, reply any, outcome *slackgo.SlackResponse) error {
 	return a.call(ctx, method, form.Get("channel"), func(ctx context.Context) error {
 		body, err := a.postForm(ctx, method, form)

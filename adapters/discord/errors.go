@@ -16,8 +16,8 @@ import (
 const (
 	unknownChannel     = 10003
 	unknownMember      = 10007
-	unknownUser        = 10013
 	unknownMessage     = 10008
+	unknownUser        = 10013
 	tooManyOldEdits    = 30046
 	forumPostNotReady  = 40058
 	missingAccess      = 50001

@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"bobbin/internal/lenient"
-	"bobbin/internal/socket"
-
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
+
+	"bobbin/internal/lenient"
+	"bobbin/internal/socket"
 )
 
 // The gateway's opcodes.

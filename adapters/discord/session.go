@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"bobbin/internal/lenient"
-
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
+
+	"bobbin/internal/lenient"
 )
 
 var (

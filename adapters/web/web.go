@@ -14,7 +14,7 @@ import (
 
 // The platform's name, and its channels. A thread's ID is the name that its caller gave it.
 const (
-	Name           = "web"
+	Name           = chat.Web
 	ConsoleChannel = "console"
 	APIChannel     = "api"
 )

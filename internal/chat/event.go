@@ -19,6 +19,9 @@ type Thread struct {
 	Direct bool      `json:"direct,omitempty"` // only the bot and one person can read it
 }
 
+// Web is the platform of the console and the API. Its threads are direct, but its two channels are nobody's own.
+const Web = "web"
+
 // Place identifies the thread's channel across platforms.
 func (t Thread) Place() string { return t.Platform + "/" + t.Workspace + "/" + t.Channel }
 

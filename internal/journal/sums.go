@@ -60,7 +60,7 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 // Channel is chat.Thread.Place, but the same for all of a platform's direct messages. The web's
 // two channels, the console and the API, stay apart.
 func Channel(t chat.Thread) string {
-	if t.Direct && t.Platform != "web" {
+	if t.Direct && t.Platform != chat.Web {
 		t.Workspace, t.Channel = "", ""
 	}
 	return t.Place()

@@ -71,3 +71,30 @@ const LogTime = "2006-01-02T15:04:05.000000"
 
 // ErasedKey holds, in RFC 3339, when a person was last erased. who is as chat.Thread.Who has it.
 func ErasedKey(who string) string { return "erased/" + who }
+
+// UpdateRecord is Values.Update for a value that is JSON. A key that is not set has the zero record,
+// and one whose record encodes as {} is deleted.
+func UpdateRecord[T any](ctx context.Context, values Values, key string, change func(*T) error) error {
+	return values.Update(ctx, key, func(stored string) (string, error) {
+		record, err := RecordOf[T](stored)
+		if err == nil {
+			err = change(&record)
+		}
+		if err != nil {
+			return "", err
+		}
+		data, err := Encode(record)
+		if string(data) == "{}" {
+			return "", nil
+		}
+		return string(data), err
+	})
+}
+
+// RecordOf decodes a value. One that is not set is the zero record.
+func RecordOf[T any](value string) (record T, _ error) {
+	if value == "" {
+		return record, nil
+	}
+	return Decode[T]([]byte(value))
+}

@@ -2,7 +2,6 @@ package docs
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -29,7 +28,7 @@ type Answer struct {
 func (a Answer) Key() string { return a.Thread.Key() }
 
 type record struct {
-	Answers []Answer `json:"answers"` // oldest first
+	Answers []Answer `json:"answers,omitempty"` // oldest first
 }
 
 // Promoted returns the answers of every profile, oldest first.
@@ -51,24 +50,17 @@ var errFull = fmt.Errorf("a profile may have %d promoted answers", maxAnswers)
 
 // replace puts next, which may be nil, in place of the answer that has a key, and tells if one had.
 func replace(ctx context.Context, values memory.Values, key string, next *Answer) (found bool, _ error) {
-	err := values.Update(ctx, promotedKey, func(stored string) (string, error) {
-		all, err := decodeAnswers(stored)
-		if err != nil {
-			return "", err
+	err := memory.UpdateRecord(ctx, values, promotedKey, func(r *record) error {
+		before := len(r.Answers)
+		r.Answers = slices.DeleteFunc(r.Answers, func(a Answer) bool { return a.Key() == key })
+		if found = len(r.Answers) < before; next == nil {
+			return nil
 		}
-		kept := slices.DeleteFunc(all, func(a Answer) bool { return a.Key() == key })
-		found = len(kept) < len(all)
-		if next != nil {
-			if countIn(kept, next.Profile) >= maxAnswers {
-				return "", errFull
-			}
-			kept = append(kept, *next)
+		if countIn(r.Answers, next.Profile) >= maxAnswers {
+			return errFull
 		}
-		if len(kept) == 0 {
-			return "", nil
-		}
-		encoded, err := json.Marshal(record{kept})
-		return string(encoded), err
+		r.Answers = append(r.Answers, *next)
+		return nil
 	})
 	if err != nil {
 		return false, fmt.Errorf("changing promoted answers: %w", err)
@@ -86,11 +78,6 @@ func countIn(answers []Answer, profile string) (n int) {
 }
 
 func decodeAnswers(stored string) ([]Answer, error) {
-	var r record
-	if stored != "" {
-		if err := json.Unmarshal([]byte(stored), &r); err != nil {
-			return nil, fmt.Errorf("the record of promoted answers is damaged: %w", err)
-		}
-	}
-	return r.Answers, nil
+	r, err := memory.RecordOf[record](stored)
+	return r.Answers, err
 }

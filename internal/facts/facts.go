@@ -5,7 +5,6 @@ package facts
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ type Fact struct {
 
 // record is what is stored for a place that has facts.
 type record struct {
-	Facts []Fact `json:"facts"` // oldest first
+	Facts []Fact `json:"facts,omitempty"` // oldest first
 }
 
 // Place names whose facts a thread has: those of its channel, which may be a person's direct
@@ -110,16 +109,9 @@ func count(facts []Fact, match func(Fact) bool) (n int) {
 
 // update changes a place's facts atomically. change may be called more than once.
 func update(ctx context.Context, values memory.Values, place string, change func([]Fact) ([]Fact, error)) error {
-	err := values.Update(ctx, keyPrefix+place, func(stored string) (string, error) {
-		facts, err := decode(stored)
-		if err != nil {
-			return "", err
-		}
-		if facts, err = change(facts); err != nil || len(facts) == 0 {
-			return "", err
-		}
-		encoded, err := json.Marshal(record{facts})
-		return string(encoded), err
+	err := memory.UpdateRecord(ctx, values, keyPrefix+place, func(r *record) (err error) {
+		r.Facts, err = change(r.Facts)
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("changing facts: %w", err)
@@ -128,12 +120,6 @@ func update(ctx context.Context, values memory.Values, place string, change func
 }
 
 func decode(stored string) ([]Fact, error) {
-	if stored == "" {
-		return nil, nil
-	}
-	var r record
-	if err := json.Unmarshal([]byte(stored), &r); err != nil {
-		return nil, fmt.Errorf("a record of facts is damaged: %w", err)
-	}
-	return r.Facts, nil
+	r, err := memory.RecordOf[record](stored)
+	return r.Facts, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,7 +65,7 @@ func All(ctx context.Context, values memory.Values) ([]Job, error) {
 	}
 	var all []Job
 	for _, v := range stored {
-		r, err := decode(v.Text)
+		r, err := memory.RecordOf[record](v.Text)
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", v.Key, err)
 		}
@@ -93,34 +92,13 @@ func read(ctx context.Context, values memory.Values, key string) (record, error)
 	if err != nil {
 		return record{}, err
 	}
-	return decode(stored)
+	return memory.RecordOf[record](stored)
 }
 
 // update changes a record atomically. change may be called more than once.
 func update(ctx context.Context, values memory.Values, key string, change func(*record) error) error {
-	err := values.Update(ctx, key, func(stored string) (string, error) {
-		r, err := decode(stored)
-		if err != nil {
-			return "", err
-		}
-		if err := change(&r); err != nil || len(r.Jobs)+len(r.Spent) == 0 {
-			return "", err
-		}
-		encoded, err := json.Marshal(r)
-		return string(encoded), err
-	})
-	if err != nil {
+	if err := memory.UpdateRecord(ctx, values, key, change); err != nil {
 		return fmt.Errorf("changing jobs: %w", err)
 	}
 	return nil
-}
-
-func decode(stored string) (r record, _ error) {
-	if stored == "" {
-		return r, nil
-	}
-	if err := json.Unmarshal([]byte(stored), &r); err != nil {
-		return record{}, fmt.Errorf("a record of jobs is damaged: %w", err)
-	}
-	return r, nil
 }

@@ -58,7 +58,7 @@ func (b *Book) insist(ctx context.Context, step func(context.Context) error) {
 func (b *Book) survey(ctx context.Context) error {
 	stored, err := b.values.Scan(ctx, memory.Span{Prefix: keyPrefix})
 	for _, v := range stored {
-		r, err := decode(v.Text)
+		r, err := memory.RecordOf[record](v.Text)
 		if err != nil {
 			b.log.Error("skipped a record of scheduled jobs", "key", v.Key, "error", err)
 		}

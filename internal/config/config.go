@@ -160,7 +160,7 @@ type Schedules struct {
 
 // Job is a question that is asked again and again, at the top of a channel.
 type Job struct {
-	Platform string `toml:"platform"` // once loaded, the channel's if it was not given
+	Platform string `toml:"-"` // once loaded, the channel's
 	Channel  string `toml:"channel" config:"id"`
 	Cron     string `toml:"cron"`
 	TimeZone string `toml:"time_zone"` // once loaded, the agent's if it was not given

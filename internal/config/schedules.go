@@ -33,21 +33,13 @@ func (l *loader) schedules(k key, c *Config) {
 	})
 }
 
-// jobChannel takes a platform that is not given from the form of the channel's id.
+// jobChannel takes the platform from the form of the channel's id.
 func (l *loader) jobChannel(k key, j *Job, c *Config) {
-	if j.Platform == "" && snowflake.MatchString(strings.TrimSpace(j.Channel)) {
-		j.Platform = "discord"
+	form, own, other := slackChannel, c.Slack.BotToken, c.Discord.Token
+	if j.Platform = "slack"; snowflake.MatchString(strings.TrimSpace(j.Channel)) {
+		j.Platform, form, own, other = "discord", snowflake, other, own
 	}
-	j.Platform = cmp.Or(j.Platform, "slack")
-	oneOf(l, k.at("platform"), &j.Platform, "slack", "discord")
-	form, where, own, other := slackChannel, whereSlackChannel, c.Slack.BotToken, c.Discord.Token
-	if j.Platform == "discord" {
-		form, where, own, other = snowflake, whereDiscordChannel, other, own
-	}
-	if !l.given(k.at("platform")) {
-		where = whereSlackChannel + "; " + whereDiscordChannel
-	}
-	l.id(k.at("channel"), &j.Channel, form, where)
+	l.id(k.at("channel"), &j.Channel, form, whereSlackChannel+"; "+whereDiscordChannel)
 	// Commands such as export run without tokens, and a lint may lack some.
 	if own == "" && other != "" && l.gaps == nil {
 		l.fail(k.at("channel"), "this channel's platform has no token; set that, or remove the job")

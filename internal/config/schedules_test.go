@@ -37,8 +37,6 @@ func scheduleMistakes() []mistake {
 		{"schedules.per_person = 101", "1: schedules.per_person: must be at most 100"},
 		{"schedules.min_interval = '59s'", "1: schedules.min_interval: must be at least"},
 		{"[schedules.jobs.a]\nchannel = '#hush'", "2: schedules.jobs.a.channel: must be an id"},
-		{job + "platform = 'hush'", "3: schedules.jobs.a.platform: must be one of"},
-		{job + "platform = 'Discord'", "2: schedules.jobs.a.channel: must be an id, not a name or a link; in Discord"},
 		{"discord.token = 'hush'\n" + job, "3: schedules.jobs.a.channel: this channel's platform has no token"},
 		{job, "1: schedules.jobs.a.cron: must be five fields"},
 		{job + "cron = '0 hush * * *'", "3: schedules.jobs.a.cron: must be five fields"},

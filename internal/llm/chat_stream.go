@@ -15,9 +15,10 @@ type chatChunk struct {
 		Error json.RawMessage `json:"error"`
 	} `json:"x_groq"`
 
-	Object string          `json:"object"`
-	Error  json.RawMessage `json:"error"`
-	Detail json.RawMessage `json:"detail"`
+	Fingerprint json.RawMessage `json:"system_fingerprint"`
+	Object      string          `json:"object"`
+	Error       json.RawMessage `json:"error"`
+	Detail      json.RawMessage `json:"detail"`
 }
 
 type chatChoice struct {
@@ -101,6 +102,7 @@ func (d *chatDecoder) decode(payload []byte) (bool, error) {
 	d.choices[0], d.chunk = chatChoice{}, chatChunk{Choices: d.choices[:0]}
 	chunk, choice := &d.chunk, &d.choices[0]
 	err := unmarshal(payload, chunk)
+	d.out.ollama = d.out.ollama || string(chunk.Fingerprint) == `"fp_ollama"`
 	if len(chunk.Choices) > 0 {
 		choice = &chunk.Choices[0]
 	}

@@ -42,6 +42,7 @@ type output struct {
 	size        int // bytes generated
 	wide        int // of those, the bytes that follow a character's first
 	overflowing bool
+	ollama      bool // it bears Ollama's fingerprint
 }
 
 // hide counts reasoning that came apart from the text.

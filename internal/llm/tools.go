@@ -13,6 +13,9 @@ var (
 	badRunes = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 )
 
+// IsToolName tells whether every provider accepts a name.
+func IsToolName(name string) bool { return goodName.MatchString(name) }
+
 // toolSpec is a tool made ready for every kind of request.
 type toolSpec struct {
 	name, original string
@@ -69,11 +72,11 @@ func (s toolset) each(form func(*toolSpec) json.RawMessage) []json.RawMessage {
 
 // safeName returns a name that every provider accepts.
 func safeName(name string) string {
-	if goodName.MatchString(name) {
+	if IsToolName(name) {
 		return name
 	}
 	name = badRunes.ReplaceAllString(name, "_")
-	if name = name[:min(len(name), 59)]; !goodName.MatchString(name) {
+	if name = name[:min(len(name), 59)]; !IsToolName(name) {
 		return "tool_" + name
 	}
 	return name

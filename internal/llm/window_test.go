@@ -8,10 +8,17 @@ import (
 )
 
 func TestARequestThatOllamaCutsIsSentAgainToFit(t *testing.T) {
+	t.Run("plain", func(t *testing.T) { expectSentAgain(t, "http://ollama.test/v1", fine) })
+	t.Run("behind a proxy", func(t *testing.T) {
+		expectSentAgain(t, "https://models.test/v1", strings.Replace(fine, "{", `{"system_fingerprint":"fp_ollama",`, 1))
+	})
+}
+
+func expectSentAgain(t *testing.T, address, reply string) {
 	var sizes []int
 	var lookups int
 	m := anyModel()
-	m.BaseURL = "http://ollama.test/v1"
+	m.BaseURL = address
 	c := newClient(roundTripper(func(r *http.Request) (*http.Response, error) {
 		if r.URL.Path == "/api/ps" {
 			if lookups++; lookups == 1 {
@@ -20,7 +27,7 @@ func TestARequestThatOllamaCutsIsSentAgainToFit(t *testing.T) {
 			return respond(200, nil, `{"models":[{"name":"m:latest","context_length":4096}]}`), nil
 		}
 		sizes = append(sizes, int(r.ContentLength)/4)
-		return respond(200, nil, fine), nil
+		return respond(200, nil, reply), nil
 	}), m)
 
 	if complete(t, c, question()); lookups > 0 {

@@ -14,6 +14,9 @@ func (l *loader) console(k key, c *Console) {
 	l.listen(k.at("listen"), c.Listen)
 	if c.URL != "" {
 		l.shownURL(k.at("url"), &c.URL, "links")
+		if strings.Count(c.URL, "/") > 2 {
+			l.fail(k.at("url"), "cannot have a path; give the console a host or a port of its own")
+		}
 	}
 	token := k.at("api_token")
 	l.orVariable(token, &c.APIToken, "BOBBIN_API_TOKEN")

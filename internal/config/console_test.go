@@ -25,6 +25,7 @@ func TestLintChecksAllButUnsetVariables(t *testing.T) {
 		"agent.prompt = '${P}'":                       "is refused here",
 		"tools.mcp.a.url = '${U}'":                    "allow: missing",
 		"console.api_token = 'too-short'":             "at least 16 characters",
+		"console.url = 'https://example.com/bobbin'":  "cannot have a path",
 		"console.url = 'bobbin.example'":              "starts with http",
 		"console.url = 'https://a:b@bobbin.example/'": "cannot hold a login",
 	} {

@@ -40,7 +40,7 @@ func TestMigrateCarriesThreadsAndAnOpenRequestIntoPostgreSQL(t *testing.T) {
 		lacks(t, report, pgsim.Password)
 		contains(t, b.operate(1, "", "backup", b.dir+"/copy"), "pg_dump")
 		contains(t, b.operate(0, "", "export"), "quince", "medlar")
-		contains(t, b.operate(0, "", "erase", "--yes", b.UserID(1)), "Threads changed: 1.", "write-ahead log")
+		contains(t, b.operate(0, "", "erase", "--yes", b.UserID(1)), "Threads changed: 1.", "write-ahead log", "delete that file")
 		lacks(t, b.operate(0, "", "export"), "quince")
 	})
 }

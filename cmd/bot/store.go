@@ -84,8 +84,12 @@ func (w *wiring) wiping() (did, caveat string) {
 	if w.config.Store.URL == "" {
 		return "wiped the store's free pages", ""
 	}
-	return "vacuumed the database", "No query finds their words now, but PostgreSQL's files may hold them until the space is reused or VACUUM FULL " +
+	caveat = "No query finds their words now, but PostgreSQL's files may hold them until the space is reused or VACUUM FULL " +
 		"has run, and so do its write-ahead log, WAL archives, replicas' files and backups until those are recycled.\n"
+	if w.findFile() == nil {
+		caveat += "Their words from before the migration are still in " + w.config.Store.Path + ": delete that file.\n"
+	}
+	return "vacuumed the database", caveat
 }
 
 // peersOf returns the other processes that share a store.

@@ -25,12 +25,14 @@ const (
 
 // What the model is told of a write that did not run.
 const (
-	denied     = "Not run: it was denied. Do not ask for it again."
 	superseded = "Not run: the asker wrote again before it was decided."
 	tooOften   = "Not run: the asker has requested too many approvals in the last minute."
 	undecided  = "Not run: nobody decided within a day."
 	unasked    = "Not run: it needs approval, and the approvers cannot be reached from here."
 )
+
+// Denied is what the model is told of a write that was denied.
+const Denied = "Not run: it was denied. Do not ask for it again."
 
 // askApprovals posts a request for each write of the step that has none yet.
 func (s *session) askApprovals(ctx context.Context, turn *memory.Turn, asker rights) error {
@@ -217,7 +219,7 @@ func (s *session) recordDecision(turn *memory.Turn, call *memory.Call, press cha
 	outcome := phrase.WasApproved
 	call.Status, call.Approval.By, call.Approval.At = memory.Approved, press.Author, press.Time
 	if press.Button.Action != chat.ApproveAction {
-		outcome, call.Status, call.Result = phrase.WasDenied, memory.Denied, denied
+		outcome, call.Status, call.Result = phrase.WasDenied, memory.Denied, Denied
 	}
 	setValue(s, memory.LogKey("approval", press.Time, call.Approval.ID), decision{
 		Time: press.Time, Thread: s.lease.Thread, Tool: call.Name, Arguments: fmt.Sprintf("%x", sha256.Sum256([]byte(call.Arguments))),

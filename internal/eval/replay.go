@@ -13,8 +13,6 @@ import (
 	"bobbin/tools"
 )
 
-const denied = "Not run: it was denied. Do not ask for it again."
-
 // replay is one case's recorded results.
 type replay struct {
 	results []Recorded
@@ -36,7 +34,7 @@ func (p *replay) standIn(tool tools.Tool) tools.Tool {
 		}
 	case tool.Writes:
 		tool.Run = func(context.Context, tools.Call) (tools.Result, error) {
-			return tools.Result{Text: denied, Failed: true}, nil
+			return tools.Result{Text: agent.Denied, Failed: true}, nil
 		}
 	}
 	tool.Writes = false

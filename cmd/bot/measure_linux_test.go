@@ -127,9 +127,13 @@ func watchMemory(pid int) (peak func() float64) {
 
 // meanwhile asks questions until the returned function is called, which gives the longest wait in milliseconds.
 func (m *meter) meanwhile() (longest func() float64) {
+	return longestOf(func() { m.converseAPI(fmt.Sprint("meanwhile", m.serial.Load())) })
+}
+
+func longestOf(work func()) (stop func() float64) {
 	return highest(50*time.Millisecond, func() float64 {
 		began := time.Now()
-		m.converseAPI(fmt.Sprint("meanwhile", m.serial.Load()))
+		work()
 		return time.Since(began).Seconds() * 1000
 	})
 }

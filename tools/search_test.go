@@ -12,7 +12,7 @@ import (
 func TestSearchIsOfferedOnlyWhenConfigured(t *testing.T) {
 	cfg := settings()
 	cfg.Search.BraveURL = "http://127.0.0.1:0"
-	if got := offered(builtin(t, cfg)); got == "" || strings.Contains(got, "web_search") {
+	if got := offered(builtin(t, cfg)); got != "calc get_weather fetch_url read_file" {
 		t.Errorf("offers %s", got)
 	}
 }

@@ -18,7 +18,6 @@ type conversation struct {
 	*Agent
 	thread   chat.Thread
 	start    uint64 // where the thread was last begun afresh
-	inView   uint64 // where the model's view begins
 	readings []memory.Reading
 	asker    tools.User
 	step     memory.Entry // the one that is running
@@ -29,7 +28,7 @@ type conversation struct {
 func (s *session) conversation(turn *memory.Turn, asker rights) conversation {
 	step := *turn.Step
 	step.Calls = slices.Clone(step.Calls)
-	c := conversation{s.Agent, s.lease.Thread, s.state.Summary.Start, s.state.View.From, slices.Clone(s.state.Readings), asker.User, step, turn.Job.Recurring}
+	c := conversation{s.Agent, s.lease.Thread, s.state.Summary.Start, slices.Clone(s.state.Readings), asker.User, step, turn.Job.Recurring}
 	if c.confirmed {
 		c.start = turn.First
 	}
@@ -76,15 +75,13 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 
 // File implements tools.Conversation. Of several files with one name, it returns the latest.
 func (c conversation) File(ctx context.Context, name string) (string, error) {
-	named := func(a attachment) bool { return label(a.Name) == label(name) }
-	for _, view := range []memory.View{{From: max(c.start, c.inView)}, {From: c.start, Before: c.inView}} { // the past may be long
-		entries, err := c.Store.Entries(ctx, c.thread, view)
-		if err != nil {
-			return "", err
-		}
-		all := attachments(entries)
-		if i := slices.IndexFunc(all, named); i >= 0 {
-			file, _, err := c.Store.File(ctx, c.thread, all[i].message, all[i].ID)
+	entries, err := c.Store.Entries(ctx, c.thread, memory.View{From: c.start, Holding: memory.Attachments})
+	if err != nil {
+		return "", err
+	}
+	for _, a := range attachments(entries) {
+		if label(a.Name) == label(name) {
+			file, _, err := c.Store.File(ctx, c.thread, a.message, a.ID)
 			if err == nil && file.Text == "" {
 				err = errors.New("that file was not read, or holds no text")
 			}

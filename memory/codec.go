@@ -21,9 +21,3 @@ func Decode[T any](data []byte) (record T, err error) {
 	}
 	return record, nil
 }
-
-// Spelling returns the bytes that a stored record holds if one of its strings ends with a text.
-func Spelling(text string) []byte {
-	quoted, _ := json.Marshal(text) // any string can be
-	return quoted[1:]
-}

@@ -10,12 +10,12 @@ import (
 // Delete is the rule for a change's Erased and Unsaid. It changes c.State, and returns what a store
 // must do to the transcript once it has added c.Entries. The files of c.Erased go in any case.
 //
-// mentioning returns at least the stored entries whose Message or Turn is an id.
-func (c *Change) Delete(t chat.Thread, mentioning func(chat.MessageID) ([]Entry, error)) (Edits, error) {
+// load is Store.Entries for the thread.
+func (c *Change) Delete(t chat.Thread, load func(View) ([]Entry, error)) (Edits, error) {
 	if len(c.Erased) == 0 && c.Unsaid == "" {
 		return Edits{}, nil
 	}
-	d := deletion{state: &c.State, mentioning: mentioning, entries: slices.Clone(c.Entries), known: map[uint64]bool{}, rewritten: map[uint64]bool{}}
+	d := deletion{state: &c.State, load: load, entries: slices.Clone(c.Entries), known: map[uint64]bool{}, rewritten: map[uint64]bool{}}
 	for _, e := range c.Entries {
 		d.known[e.Seq] = true
 	}
@@ -29,9 +29,9 @@ func (c *Change) Delete(t chat.Thread, mentioning func(chat.MessageID) ([]Entry,
 }
 
 type deletion struct {
-	state      *State
-	mentioning func(chat.MessageID) ([]Entry, error)
-	err        error
+	state *State
+	load  func(View) ([]Entry, error)
+	err   error
 
 	entries, removed []Entry // of those that are known
 	known, rewritten map[uint64]bool
@@ -39,7 +39,7 @@ type deletion struct {
 
 // find returns the place of the first entry that mentions an id and matches, or -1.
 func (d *deletion) find(id chat.MessageID, match func(Entry) bool) int {
-	stored, err := d.mentioning(id)
+	stored, err := d.load(View{Holding: Spelling(string(id))})
 	d.err = cmp.Or(d.err, err)
 	for _, e := range stored {
 		if !d.known[e.Seq] {

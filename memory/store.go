@@ -52,6 +52,8 @@ type Store interface {
 	// Threads lists the threads that have had input since a time, the latest first: those of one
 	// platform, or with "" of all.
 	Threads(ctx context.Context, platform string, since time.Time) ([]chat.Thread, error)
+	// Search lists, in the order of their keys, a platform's threads in which any record but a file holds a clue.
+	Search(ctx context.Context, platform string, clue Clue) ([]chat.Thread, error)
 	// Unfinished lists the threads that have work left, held or not, in no order.
 	Unfinished(ctx context.Context) ([]chat.Thread, error)
 

@@ -115,8 +115,9 @@ type File struct {
 type View struct {
 	From   uint64   `json:"from,omitempty"`   // every entry from this one on
 	Pinned []uint64 `json:"pinned,omitempty"` // and these, which say what the thread is about; ascending
-	// Before, unless it is 0, is where to stop reading from From on. No stored view has one.
-	Before uint64 `json:"-"`
+	// No stored view has these, which narrow the entries from From on.
+	Before  uint64 `json:"-"` // unless it is 0, where to stop
+	Holding Clue   `json:"-"`
 }
 
 // Summary stands for the entries that have left the view. It is derived from them, and they are kept.

@@ -21,10 +21,11 @@ type Values interface {
 // Value is a key with its value.
 type Value struct{ Key, Text string }
 
-// Span selects values by their keys.
+// Span selects values.
 type Span struct {
 	Prefix  string
 	After   string // if it is set, only those that follow it in the order of the scan
+	Holding Clue   // in their text
 	Reverse bool
 	Limit   int // 0: all
 }

@@ -77,11 +77,11 @@ func (w *wiring) handlers(store store) control.Handlers {
 			if person == "" {
 				return export.All(ctx, store, out)
 			}
-			whos, err := w.identify(person)
+			id, platforms, err := identify(person)
 			if err != nil {
 				return err
 			}
-			return export.Of(ctx, store, whos, out)
+			return export.Of(ctx, store, export.Person{ID: id, Platforms: platforms}, out)
 		},
 		writeHandler: func(ctx context.Context, _ string, _ io.Writer) error { return journal.TryWrite(ctx, store) },
 		"erase":      func(ctx context.Context, person string, out io.Writer) error { return w.erase(ctx, store, person, out) },
@@ -93,13 +93,12 @@ func (w *wiring) handlers(store store) control.Handlers {
 }
 
 func (w *wiring) erase(ctx context.Context, store store, person string, out io.Writer) error {
-	whos, err := w.identify(person)
+	id, platforms, err := identify(person)
 	if err != nil {
 		return err
 	}
 	var threads, removed int
-	for _, who := range whos {
-		platform, id, _ := strings.Cut(who, "/")
+	for _, platform := range platforms {
 		changed, gone, err := agent.Erase(ctx, store, platform, id)
 		if err != nil {
 			return err
@@ -116,35 +115,26 @@ func (w *wiring) erase(ctx context.Context, store store, person string, out io.W
 
 var errNobody = errors.New("name a person by their id on the platform, such as U024BE7LH or slack/U024BE7LH")
 
-// identify returns whom an argument names, as chat.Thread.Who does. A bare id is taken on every platform.
-func (w *wiring) identify(person string) (whos []string, _ error) {
+// identify returns whom an argument names. A bare id is taken on every platform.
+func identify(person string) (id string, platforms []string, _ error) {
+	platforms = knownPlatforms()
 	named, id, qualified := strings.Cut(person, "/")
 	if !qualified {
 		id = person
 	}
-	if id == "" || strings.ContainsAny(id, "/@<> ") {
-		return nil, errNobody
+	switch {
+	case id == "" || strings.ContainsAny(id, "/@<> "):
+		return "", nil, errNobody
+	case !qualified:
+		return id, platforms, nil
+	case !slices.Contains(platforms, named):
+		return "", nil, fmt.Errorf("there is no platform %q: name one of %q", named, platforms)
 	}
-	for _, platform := range w.knownPlatforms() {
-		if !qualified || platform == named {
-			whos = append(whos, platform+"/"+id)
-		}
-	}
-	if len(whos) == 0 {
-		return nil, fmt.Errorf("there is no platform %q: name one of %q", named, w.knownPlatforms())
-	}
-	return whos, nil
+	return id, []string{named}, nil
 }
 
-// knownPlatforms includes those that the config may once have had, whose threads are still stored.
-func (w *wiring) knownPlatforms() []string {
-	known := []string{"discord", "slack", web.Name}
-	for _, p := range w.services() {
-		known = append(known, p.Traits().Name)
-	}
-	slices.Sort(known)
-	return slices.Compact(known)
-}
+// knownPlatforms does not go by the config, since threads outlast a platform's place there.
+func knownPlatforms() []string { return []string{"discord", "slack", web.Name} }
 
 // call runs a handler on the store: here, or in the bot if that has it locked.
 func (w *wiring) call(ctx context.Context, name, argument string, out io.Writer) error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,6 +86,15 @@ func TestEraseLeavesNoWordInTheFile(t *testing.T) {
 		b.awaitShown("Re: What is the code?")
 		lacks(t, b.lastRequest().Raw, "quince")
 	})
+}
+
+func TestABareIdIsTakenOnEveryPlatform(t *testing.T) {
+	t.Parallel()
+	for name := range platforms {
+		if _, on, err := identify("U1"); !slices.Contains(on, name) {
+			t.Errorf("%s is not among %q: %v", name, on, err)
+		}
+	}
 }
 
 func TestEraseEndsARunningTurnAndWithdrawsARequest(t *testing.T) {

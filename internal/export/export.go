@@ -41,23 +41,32 @@ type line struct {
 
 // All writes every thread with its entries, files and waiting messages, then the facts, the jobs and the log.
 func All(ctx context.Context, store memory.Store, out io.Writer) error {
-	return exporter{store: store, everyone: true}.run(ctx, out)
+	return exporter{store: store}.run(ctx, out)
 }
 
-// Of is All for some people, as chat.Thread.Who names them: their messages, files, facts and jobs, the
+// Person is whoever has an ID on any of some platforms.
+type Person struct {
+	ID        string
+	Platforms []string
+}
+
+// Of is All for one person: their messages, files, facts and jobs, the
 // model's part in the turns that they asked, and the logged values that have their id.
-func Of(ctx context.Context, store memory.Store, whos []string, out io.Writer) error {
-	return exporter{store: store, whos: whos}.run(ctx, out)
+func Of(ctx context.Context, store memory.Store, p Person, out io.Writer) error {
+	return exporter{store: store, only: &p}.run(ctx, out)
 }
 
 type exporter struct {
-	store    memory.Store
-	everyone bool
-	whos     []string
-	lines    *json.Encoder
+	store memory.Store
+	only  *Person // nil: everyone
+	lines *json.Encoder
 }
 
-func (x exporter) wants(who string) bool { return x.everyone || slices.Contains(x.whos, who) }
+// wants takes a person as chat.Thread.Who names them.
+func (x exporter) wants(who string) bool {
+	platform, id, _ := strings.Cut(who, "/")
+	return x.only == nil || id == x.only.ID && slices.Contains(x.only.Platforms, platform)
+}
 
 func (x exporter) run(ctx context.Context, out io.Writer) error {
 	buffer := bufio.NewWriterSize(out, 64<<10)
@@ -81,11 +90,11 @@ func (x exporter) write(lines ...line) error {
 }
 
 func (x exporter) threads(ctx context.Context) error {
-	threads, err := x.store.Threads(ctx, "", time.Time{})
+	threads, err := x.candidates(ctx)
 	if err != nil {
 		return err
 	}
-	for _, t := range slices.Backward(threads) {
+	for _, t := range threads {
 		if err := x.thread(ctx, t); err != nil {
 			return err
 		}
@@ -93,13 +102,30 @@ func (x exporter) threads(ctx context.Context) error {
 	return nil
 }
 
+// candidates returns at least the threads that have anything wanted.
+func (x exporter) candidates(ctx context.Context) (threads []chat.Thread, _ error) {
+	if x.only == nil {
+		threads, err := x.store.Threads(ctx, "", time.Time{})
+		slices.Reverse(threads)
+		return threads, err
+	}
+	for _, platform := range x.only.Platforms {
+		found, err := x.store.Search(ctx, platform, memory.Spelling(x.only.ID))
+		if err != nil {
+			return nil, err
+		}
+		threads = append(threads, found...)
+	}
+	return threads, nil
+}
+
 func (x exporter) thread(ctx context.Context, t chat.Thread) error {
 	lines, err := x.words(ctx, t)
-	if err != nil || ctx.Err() != nil || len(lines) == 0 && !x.everyone {
+	if err != nil || ctx.Err() != nil || len(lines) == 0 && x.only != nil {
 		return cmp.Or(err, ctx.Err())
 	}
 	head := line{Type: "thread", Thread: t}
-	if x.everyone { // a summary mixes everyone's words
+	if x.only == nil { // a summary mixes everyone's words
 		state, err := x.store.Load(ctx, t)
 		if err != nil {
 			return err
@@ -189,14 +215,18 @@ func (x exporter) jobs(ctx context.Context) error {
 }
 
 func (x exporter) log(ctx context.Context) error {
-	for span := (memory.Span{Prefix: memory.LogPrefix, Limit: logPage}); ; {
+	span := memory.Span{Prefix: memory.LogPrefix, Limit: logPage}
+	if x.only != nil {
+		span.Holding = memory.Spelling(x.only.ID)
+	}
+	for {
 		page, err := x.store.Scan(ctx, span)
 		if err != nil || len(page) == 0 {
 			return err
 		}
 		var lines []line
 		for _, v := range page {
-			if span.After = v.Key; x.everyone || slices.ContainsFunc(x.whos, func(who string) bool { return names(v.Text, who) }) {
+			if span.After = v.Key; x.only == nil || x.only.namedIn(v.Text) {
 				lines = append(lines, line{Type: "log", Key: v.Key, Value: json.RawMessage(v.Text)})
 			}
 		}
@@ -206,8 +236,8 @@ func (x exporter) log(ctx context.Context) error {
 	}
 }
 
-// names tells whether a JSON record has a person's id as one of its strings.
-func names(record, who string) bool {
-	_, id, _ := strings.Cut(who, "/")
-	return strings.Contains(record, `"`+id+`"`) || strings.Contains(record, `"`+who+`"`)
+// namedIn tells whether a JSON record has the person's id as one of its strings, bare or after a platform.
+func (p Person) namedIn(record string) bool {
+	has := func(text string) bool { return strings.Contains(record, `"`+string(memory.Spelling(text))) }
+	return has(p.ID) || slices.ContainsFunc(p.Platforms, func(platform string) bool { return has(chat.Thread{Platform: platform}.Who(p.ID)) })
 }

@@ -35,7 +35,7 @@ func TestJobsAreExportedWithTheirCreator(t *testing.T) {
 
 	var all, own strings.Builder
 	must(All(t.Context(), store, &all))
-	must(Of(t.Context(), store, []string{"slack/U2"}, &own))
+	must(Of(t.Context(), store, Person{"U2", []string{"slack"}}, &own))
 	for out, want := range map[*strings.Builder][]string{&all: {"job tea", "job cake"}, &own: {"job cake"}} {
 		var got []string
 		for text := range strings.Lines(out.String()) {

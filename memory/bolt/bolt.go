@@ -151,7 +151,8 @@ func (s *Store) Entries(_ context.Context, t chat.Thread, v memory.View) (entrie
 
 func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memory.Entry, _ error) {
 	add := func(key, data []byte) error {
-		entry, err := decodeEntry(key, data)
+		entry, err := memory.Decode[memory.Entry](data)
+		entry.Seq = seqOf(key)
 		entries = append(entries, entry)
 		return err
 	}
@@ -167,6 +168,8 @@ func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memor
 	for key, data := range scan(b, prefix, numbered(prefix, v.From)) {
 		if v.Before > 0 && seqOf(key) >= v.Before {
 			break
+		} else if !v.Holding.In(data) {
+			continue
 		}
 		if err := add(key, data); err != nil {
 			return nil, err

@@ -1,7 +1,6 @@
 package bolt
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
@@ -76,26 +75,11 @@ func record(b *bbolt.Bucket, t chat.Thread, c memory.Change) error {
 			return err
 		}
 	}
-	edits, err := c.Delete(t, func(id chat.MessageID) ([]memory.Entry, error) { return entriesWith(b, t, id) })
+	edits, err := c.Delete(t, func(v memory.View) ([]memory.Entry, error) { return loadEntries(b, thread, v) })
 	for _, id := range c.Erased {
 		err = errors.Join(err, deletePrefix(b, fileKey(thread, id, "")))
 	}
 	return errors.Join(err, edit(b, thread, edits), put(b, keyOf(thread, stateTag), c.State))
-}
-
-// entriesWith returns the entries that hold an id anywhere, without decoding a long transcript.
-func entriesWith(b *bbolt.Bucket, t chat.Thread, id chat.MessageID) (entries []memory.Entry, _ error) {
-	needle := memory.Spelling(string(id))
-	for key, data := range scan(b, keyOf(t.Key(), entryTag), nil) {
-		if bytes.Contains(data, needle) {
-			entry, err := decodeEntry(key, data)
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, entry)
-		}
-	}
-	return entries, nil
 }
 
 func (s *Store) charge(tx *bbolt.Tx, l memory.Lease, charges []memory.Charge) error {

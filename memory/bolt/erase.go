@@ -1,7 +1,6 @@
 package bolt
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -11,10 +10,6 @@ import (
 	"bobbin/internal/chat"
 	"bobbin/memory"
 )
-
-// An erasure goes in stretches of whole threads, so that turns do not wait for it. One ends after
-// searching so many bytes, or finding threads of so many, which must then be decoded and rewritten.
-const searchedBytes, foundBytes = 8 << 20, 256 << 10
 
 // Erase implements memory.Store.
 func (s *Store) Erase(ctx context.Context, platform, person string) (changed int, _ error) {
@@ -26,61 +21,23 @@ func (s *Store) Erase(ctx context.Context, platform, person string) (changed int
 		return 0, err
 	}
 	s.leases.erasing(platform, person)
-	prefix := []byte(platform + "/")
-	for from := prefix; from != nil; {
-		if err := ctx.Err(); err != nil {
-			return changed, err
-		}
-		var suspects []string
-		if err := s.db.View(func(tx *bbolt.Tx) error {
-			suspects, from = search(tx.Bucket(threads), prefix, from, memory.Spelling(person))
-			return nil
-		}); err != nil {
-			return changed, err
-		}
+	err := s.search(ctx, platform, memory.Spelling(person), func(suspects []chat.Thread) error {
 		n, err := s.eraseFrom(suspects, person)
-		if changed += n; err != nil {
-			return changed, err
-		}
-	}
-	return changed, nil
-}
-
-// search returns the threads of one stretch whose records hold some bytes, and where the next begins.
-func search(b *bbolt.Bucket, prefix, from, needle []byte) (suspects []string, next []byte) {
-	var thread []byte
-	var searched, found, size int
-	var suspect bool
-	for key, data := range scan(b, prefix, from) {
-		owner, tagged, _ := bytes.Cut(key, []byte{0})
-		if !bytes.Equal(owner, thread) {
-			if searched >= searchedBytes || found >= foundBytes {
-				return suspects, bytes.Clone(key)
-			}
-			thread, size, suspect = owner, 0, false
-		}
-		if tagged[0] == fileTag { // large, and reached through its entry
-			continue
-		}
-		searched, size = searched+len(data), size+len(data)
-		if !suspect && bytes.Contains(data, needle) {
-			suspects, suspect = append(suspects, string(thread)), true
-		}
-		if suspect {
-			found, size = found+size, 0
-		}
-	}
-	return suspects, nil
+		changed += n
+		return err
+	})
+	return changed, err
 }
 
 // eraseFrom has a transaction to itself: a commit that shared it would still find its lease held.
-func (s *Store) eraseFrom(suspects []string, person string) (changed int, err error) {
+func (s *Store) eraseFrom(suspects []chat.Thread, person string) (changed int, err error) {
 	if len(suspects) == 0 {
 		return 0, nil
 	}
 	apply := func(tx *bbolt.Tx) error {
 		outcome := errNoChange
-		for _, thread := range suspects {
+		for _, suspect := range suspects {
+			thread := suspect.Key()
 			if err := eraseThread(tx, thread, person); err == nil {
 				outcome = nil
 				tx.OnCommit(func() {

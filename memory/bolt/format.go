@@ -109,9 +109,3 @@ func put[T any](b *bbolt.Bucket, key []byte, record T) error {
 	}
 	return b.Put(key, data)
 }
-
-func decodeEntry(key, data []byte) (memory.Entry, error) {
-	entry, err := memory.Decode[memory.Entry](data)
-	entry.Seq = seqOf(key)
-	return entry, err
-}

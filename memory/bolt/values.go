@@ -50,6 +50,9 @@ func setValue(tx *bbolt.Tx, key, value string) error {
 func (s *Store) Scan(_ context.Context, span memory.Span) (found []memory.Value, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		for key, text := range within(tx.Bucket(values), span) {
+			if !span.Holding.In(text) {
+				continue
+			}
 			if found = append(found, memory.Value{Key: string(key), Text: string(text)}); len(found) == span.Limit {
 				break
 			}
@@ -59,7 +62,7 @@ func (s *Store) Scan(_ context.Context, span memory.Span) (found []memory.Value,
 	return found, err
 }
 
-// within yields the pairs of a span, whatever its limit.
+// within yields the pairs of a span, whatever its clue and its limit.
 func within(b *bbolt.Bucket, span memory.Span) iter.Seq2[[]byte, []byte] {
 	prefix := []byte(span.Prefix)
 	if !span.Reverse {

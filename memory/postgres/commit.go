@@ -10,7 +10,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bobbin/internal/chat"
 	"bobbin/memory"
 )
 
@@ -57,12 +56,7 @@ func fingerprint(c memory.Change) []byte {
 func (s *Store) commit(ctx context.Context, l memory.Lease, held *lease, c memory.Change) (fresh []memory.Input, _ error) {
 	thread := keyOf(l.Thread)
 	// The transcript can be read beforehand: whoever else changes it ends the lease.
-	edits, err := c.Delete(l.Thread, func(id chat.MessageID) (found []memory.Entry, err error) {
-		err = s.do(ctx, func(b *batch) {
-			gatherEntries(b.Queue(`SELECT data, seq FROM entries WHERE thread = $1 AND position($2 IN data) > 0`, thread, memory.Spelling(string(id))), &found)
-		})
-		return found, err
-	})
+	edits, err := c.Delete(l.Thread, func(v memory.View) ([]memory.Entry, error) { return s.Entries(ctx, l.Thread, v) })
 	if err != nil {
 		return nil, err
 	}

@@ -28,19 +28,11 @@ func (s *Store) Erase(ctx context.Context, platform, person string) (changed int
 	if err != nil {
 		return 0, err
 	}
-	var suspects [][]byte
-	err = s.do(ctx, func(b *batch) {
-		b.slow = true
-		one(b.Queue(`
-			SELECT array_agg(key) FROM threads WHERE key >= $1 AND key < $2 AND (position($3 IN intake) > 0 OR position($3 IN state) > 0
-				OR EXISTS (SELECT FROM entries WHERE thread = key AND position($3 IN data) > 0)
-				OR EXISTS (SELECT FROM inputs WHERE thread = key AND position($3 IN data) > 0))`,
-			[]byte(platform+"/"), []byte(past(platform+"/")), memory.Spelling(person)), &suspects)
-	})
+	suspects, err := s.Search(ctx, platform, memory.Spelling(person))
 	for i := 0; i < len(suspects) && err == nil; i++ {
 		var erased bool
 		if err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-			erased, err = eraseThread(ctx, tx, suspects[i], person)
+			erased, err = eraseThread(ctx, tx, keyOf(suspects[i]), person)
 			return err
 		}); err == nil && erased {
 			changed++

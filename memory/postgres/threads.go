@@ -37,15 +37,11 @@ func (s *Store) Entries(ctx context.Context, t chat.Thread, v memory.View) (entr
 }
 
 func (b *batch) loadEntries(thread []byte, v memory.View, entries *[]memory.Entry) {
-	gatherEntries(b.Queue(`
-		SELECT data, seq FROM entries WHERE thread = $1 AND seq < $2 AND seq = ANY ($3)
-		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2 AND seq < $4
-		ORDER BY seq`, thread, v.From, v.Pinned, cmp.Or(v.Before, math.MaxInt64)), entries)
-}
-
-func gatherEntries(q *pgx.QueuedQuery, entries *[]memory.Entry) {
 	var e memory.Entry
-	gather(q, entries, &e, record(&e), &e.Seq)
+	gather(b.Queue(`
+		SELECT data, seq FROM entries WHERE thread = $1 AND seq < $2 AND seq = ANY ($3)
+		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2 AND seq < $4 AND position($5 IN data) > 0
+		ORDER BY seq`, thread, v.From, v.Pinned, cmp.Or(v.Before, math.MaxInt64), []byte(v.Holding)), entries, &e, record(&e), &e.Seq)
 }
 
 // File implements memory.Store.
@@ -65,6 +61,19 @@ func (s *Store) Threads(ctx context.Context, platform string, since time.Time) (
 		b.slow = since.IsZero()
 		gatherThreads(b.Queue(`SELECT thread FROM threads WHERE active >= $1 AND key >= $2 AND key < $3 ORDER BY active DESC`,
 			since, []byte(platform), []byte(past(platform))), &threads)
+	})
+	return threads, err
+}
+
+// Search implements memory.Store.
+func (s *Store) Search(ctx context.Context, platform string, clue memory.Clue) (threads []chat.Thread, err error) {
+	err = s.do(ctx, func(b *batch) {
+		b.slow = true
+		gatherThreads(b.Queue(`
+			SELECT thread FROM threads WHERE key >= $1 AND key < $2 AND (position($3 IN intake) > 0 OR position($3 IN state) > 0
+				OR EXISTS (SELECT FROM entries WHERE thread = key AND position($3 IN data) > 0)
+				OR EXISTS (SELECT FROM inputs WHERE thread = key AND position($3 IN data) > 0))
+			ORDER BY key`, []byte(platform+"/"), []byte(past(platform+"/")), []byte(clue)), &threads)
 	})
 	return threads, err
 }

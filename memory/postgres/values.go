@@ -68,9 +68,10 @@ func (s *Store) Scan(ctx context.Context, span memory.Span) (found []memory.Valu
 		from = max(from, span.After+"\x00")
 	}
 	err = s.do(ctx, func(b *batch) {
+		b.slow = span.Holding != ""
 		var key, value []byte
-		each(b.Queue(`SELECT key, value FROM vals WHERE key >= $1 AND key < $2 ORDER BY `+order+` LIMIT nullif($3::bigint, 0)`,
-			[]byte(from), []byte(end), span.Limit), func() error {
+		each(b.Queue(`SELECT key, value FROM vals WHERE key >= $1 AND key < $2 AND position($4 IN value) > 0 ORDER BY `+order+` LIMIT nullif($3::bigint, 0)`,
+			[]byte(from), []byte(end), span.Limit, []byte(span.Holding)), func() error {
 			found = append(found, memory.Value{Key: string(key), Text: string(value)})
 			return nil
 		}, &key, &value)

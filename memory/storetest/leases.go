@@ -111,16 +111,8 @@ func showsViews(s *suite) {
 	change.Files = []memory.File{{Message: "2", ID: "f", Text: "gone"}, {Message: "29", ID: "f", ImageType: "image/png", Image: []byte{0, 1}}}
 	s.commit(lease, change)
 	s.commit(lease, memory.Change{Erased: []chat.MessageID{"298", "2"}})
-	entries, err := s.store.Entries(s.ctx, thread("a"), memory.View{From: 297, Pinned: []uint64{1, 2, 299}})
-	s.must(err)
-	var seqs []uint64
-	for _, e := range entries {
-		seqs = append(seqs, e.Seq)
-	}
-	expect(s, "entries in view", seqs, []uint64{1, 297, 299, 300})
-	entries, err = s.store.Entries(s.ctx, thread("a"), memory.View{From: 10, Before: 13, Pinned: []uint64{3}})
-	s.must(err)
-	expect(s, "entries in a view with an end", len(entries), 4)
+	expect(s, "entries in view", s.seqs("a", memory.View{From: 297, Pinned: []uint64{1, 2, 299}}), []uint64{1, 297, 299, 300})
+	expect(s, "entries in a view with an end", s.seqs("a", memory.View{From: 10, Before: 13, Pinned: []uint64{3}}), []uint64{3, 10, 11, 12})
 	for message, want := range map[chat.MessageID]memory.File{"2": {}, "29": change.Files[1]} {
 		file, found, err := s.store.File(s.ctx, thread("a"), message, "f")
 		s.must(err)

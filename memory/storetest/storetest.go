@@ -29,6 +29,7 @@ func Run(t *testing.T, open Open) {
 		"a released thread returns at its wake time":          wakes,
 		"a crash loses nothing that was committed":            survivesCrash,
 		"a view shows its pins and its tail":                  showsViews,
+		"a clue narrows views, spans and threads":             followsClues,
 		"people take turns in the line":                       linesUpFairly,
 		"a thread keeps its place in the line":                keepsPlace,
 		"holds and charges share a limit":                     meters,

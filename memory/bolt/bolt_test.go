@@ -3,6 +3,7 @@ package bolt
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -127,6 +128,32 @@ func TestExpiryLeavesNothingBehind(t *testing.T) {
 	}))
 	if n := len(s.leases.slots) + len(s.leases.meters) + len(s.leases.held); n > 0 {
 		t.Errorf("%d things are left in memory", n)
+	}
+}
+
+func TestLongThreadsExpireOneAtATime(t *testing.T) {
+	const long = 3
+	s := opened(t, filepath.Join(t.TempDir(), "bot.db"))
+	change := memory.Change{Seen: math.MaxInt64, Release: &memory.Release{}}
+	for seq := range uint64(sweepRecords) {
+		change.Entries = append(change.Entries, memory.Entry{Seq: seq + 1})
+	}
+	for n := range long {
+		_, err := s.Enqueue(t.Context(), []memory.Input{question(n)})
+		sim.Must(t, err)
+		lease, _, err := s.Claim(t.Context(), memory.Arrivals)
+		sim.Must(t, err)
+		_, err = s.Commit(t.Context(), lease, change)
+		sim.Must(t, err)
+	}
+	commits := func() (n int) {
+		sim.Must(t, s.db.View(func(tx *bbolt.Tx) error { n = tx.ID(); return nil }))
+		return n
+	}
+	before := commits()
+	sim.Must(t, s.Expire(t.Context(), time.Now()))
+	if n := commits() - before; n != long {
+		t.Errorf("%d long threads went in %d commits", long, n)
 	}
 }
 

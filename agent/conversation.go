@@ -37,7 +37,7 @@ func (s *session) conversation(turn *memory.Turn, asker rights) conversation {
 
 // Texts implements tools.Conversation. It reads past the view: a link stays the model's own however
 // long ago the model wrote it.
-func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
+func (c conversation) Texts(ctx context.Context) ([]links.Text, error) {
 	var view memory.View
 	if c.confirmed {
 		view.From = c.start
@@ -51,6 +51,7 @@ func (c conversation) Texts(ctx context.Context) (texts []links.Text, _ error) {
 	latest = latest[:min(len(latest), filesShown)]
 	visible := slices.Clone(entries)
 	c.withhold(visible, c.readings, c.step.Turn, c.asker)
+	texts := make([]links.Text, 0, 2*len(entries))
 	for i, e := range entries {
 		texts = append(texts, links.Text{Text: e.Text, ByModel: e.Message == "" || e.Author.Self || e.Scheduled && !c.confirmed})
 		for _, call := range e.Calls {

@@ -21,7 +21,7 @@ var (
 
 // unescape undoes the escapes of JSON, Markdown and HTML.
 func unescape(text string) string {
-	if !strings.ContainsAny(text, `\&`) { // as in most of a long thread, which the patterns would copy twice
+	if !strings.Contains(text, `\`) && !strings.Contains(text, "&") { // as in most of a long thread, which the patterns would copy twice
 		return text
 	}
 	text = backslashed.ReplaceAllStringFunc(text, func(escape string) string {

@@ -28,7 +28,7 @@ func Vouched(link string, texts []Text) bool {
 		return false
 	}
 	first := slices.IndexFunc(texts, func(text Text) bool {
-		return text.ByModel && t.tracedIn(text.Text) || t.writtenIn(text.Text)
+		return text.Text != "" && (text.ByModel && t.tracedIn(text.Text) || t.writtenIn(text.Text))
 	})
 	return first >= 0 && !texts[first].ByModel
 }

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -89,6 +91,18 @@ func TestWhoeverWroteALinkFirstDecides(t *testing.T) {
 			t.Error("the order did not decide")
 		}
 	})
+}
+
+func TestFoldingTreatsASCIIAsItDoesTheRest(t *testing.T) {
+	for r := range rune(utf8.RuneSelf) {
+		want := strings.ToLower(string(r))
+		if strings.ContainsRune(`+/\`, r) || unicode.IsSpace(r) || !unicode.IsGraphic(r) {
+			want = ""
+		}
+		if got := fold("É-" + string(r)); got != "é-"+want {
+			t.Errorf("%q is folded to %q", r, got)
+		}
+	}
 }
 
 func TestAllSpellingsAreSentAsOne(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -41,10 +42,18 @@ func readings(text string) []string {
 
 // fold drops the differences that tools commonly tidy away: case, width, spaces, slashes and what is invisible.
 func fold(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '+' || r == '/' || r == '\\' || unicode.IsSpace(r) || !unicode.IsGraphic(r) {
-			return -1
+	text = norm.NFKC.String(text)
+	folded := make([]byte, 0, len(text))
+	for _, r := range text {
+		switch {
+		case r == '+' || r == '/' || r == '\\':
+		case 'A' <= r && r <= 'Z': // ASCII is spared the tables, since all that the model wrote in a thread comes here
+			folded = append(folded, byte(r)+'a'-'A')
+		case '!' <= r && r <= '~':
+			folded = append(folded, byte(r))
+		case r >= utf8.RuneSelf && unicode.IsGraphic(r) && !unicode.IsSpace(r):
+			folded = utf8.AppendRune(folded, unicode.ToLower(r))
 		}
-		return unicode.ToLower(r)
-	}, norm.NFKC.String(text))
+	}
+	return string(folded)
 }

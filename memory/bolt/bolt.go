@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -149,31 +150,33 @@ func (s *Store) Entries(_ context.Context, t chat.Thread, v memory.View) (entrie
 	return entries, err
 }
 
-func loadEntries(b *bbolt.Bucket, thread string, v memory.View) (entries []memory.Entry, _ error) {
-	add := func(key, data []byte) error {
-		entry, err := memory.Decode[memory.Entry](data)
-		entry.Seq = seqOf(key)
-		entries = append(entries, entry)
-		return err
+func loadEntries(b *bbolt.Bucket, thread string, v memory.View) ([]memory.Entry, error) {
+	type stored struct {
+		seq  uint64
+		data []byte
 	}
+	var shown []stored // first, since entries are large to copy as a slice grows
 	prefix := keyOf(thread, entryTag)
 	for _, seq := range v.Pinned {
-		key := numbered(prefix, seq)
-		if data := b.Get(key); seq < v.From && data != nil {
-			if err := add(key, data); err != nil {
-				return nil, err
-			}
+		if data := b.Get(numbered(prefix, seq)); seq < v.From && data != nil {
+			shown = append(shown, stored{seq, data})
 		}
 	}
 	for key, data := range scan(b, prefix, numbered(prefix, v.From)) {
 		if v.Before > 0 && seqOf(key) >= v.Before {
 			break
-		} else if !v.Holding.In(data) {
-			continue
+		} else if v.Holding.In(data) {
+			shown = append(shown, stored{seqOf(key), data})
 		}
-		if err := add(key, data); err != nil {
+	}
+	entries := slices.Grow([]memory.Entry(nil), len(shown))
+	for _, s := range shown {
+		entry, err := memory.Decode[memory.Entry](s.data)
+		if err != nil {
 			return nil, err
 		}
+		entry.Seq = s.seq
+		entries = append(entries, entry)
 	}
 	return entries, nil
 }

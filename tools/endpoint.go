@@ -43,17 +43,11 @@ func newEndpoint(client *http.Client, address string, headers map[string]string,
 	if err != nil || u.Host == "" {
 		return nil, errors.New("the address is not a valid URL")
 	}
-	path, _, _ := strings.Cut(u.Path, "{")
-	private := []string{u.Host, u.Hostname(), path, u.RawQuery}
-	for _, values := range u.Query() {
-		private = append(private, values...)
-	}
 	header := http.Header{"User-Agent": {"bobbin"}}
 	for name, value := range headers {
 		header.Set(name, value)
-		private = append(private, value, value[strings.LastIndex(value, " ")+1:]) // a token, without "Bearer"
 	}
-	private = slices.DeleteFunc(private, func(s string) bool { return len(s) < minPrivate })
+	private := slices.DeleteFunc(secret.OfRequest(u, headers), func(s string) bool { return len(s) < minPrivate })
 	return &endpoint{client, u, header, maxBody, secret.NewRedactor(private)}, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strings"
 
 	"bobbin/internal/config"
 	"bobbin/internal/secret"
@@ -28,11 +27,8 @@ const minPrivate = 8
 // privateTo hides what a server was configured with, since its errors may quote that.
 func privateTo(cfg config.MCPServer) *secret.Redactor {
 	private := slices.Collect(maps.Values(cfg.Env))
-	for _, value := range cfg.Headers {
-		private = append(private, value, value[strings.LastIndex(value, " ")+1:])
-	}
 	if u, err := url.Parse(cfg.URL); err == nil {
-		private = append(private, u.Host, u.Path, u.RawQuery)
+		private = append(private, secret.OfRequest(u, cfg.Headers)...)
 	}
 	return secret.NewRedactor(slices.DeleteFunc(private, func(s string) bool { return len(s) < minPrivate }))
 }

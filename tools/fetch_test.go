@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -15,7 +16,7 @@ import (
 
 // fetcherOf takes one of the test's servers for a public one, and leaves the rest to the real guard.
 func fetcherOf(t *testing.T, public string, domains ...string) func(said, link string, page int) Result {
-	cfg, extractor := settings(), extract.New("")
+	cfg, extractor := settings(), extract.New("", slog.New(slog.DiscardHandler))
 	t.Cleanup(func() { _ = extractor.Close() })
 	cfg.Fetch.Domains = domains
 	r := registry(t, newFetch(cfg, newWeb(func(network, address string, conn syscall.RawConn) error {

@@ -104,7 +104,7 @@ func (w *wiring) build(store memory.Store, services []chat.Service, platforms ..
 	cfg := w.config
 	embedder := llm.NewEmbedder(cfg.Embeddings, w.transport)
 	a.Parts = agent.Parts{
-		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(cfg.Store.Path + ".pdf"), Redact: w.secrets.Redact, Log: w.log,
+		Config: cfg, Store: store, Platforms: platforms, Files: extract.New(cfg.Store.Path+".pdf", w.log), Redact: w.secrets.Redact, Log: w.log,
 		Nodes:     peersOf(store).Nodes,
 		Live:      journal.NewLive(),
 		Schedules: schedule.New(store, cfg.Schedules, cfg.Agent.TimeZone, w.log),

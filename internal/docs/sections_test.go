@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ func TestPagesAreCutAtHeadings(t *testing.T) {
 		},
 	} {
 		w := newWorld(t, map[string]string{tt.name: tt.text})
-		got, err := folder{w.config["handbook"], "handbook", extract.New(""), nil}.read(t.Context(), tt.name)
+		got, err := folder{w.config["handbook"], "handbook", extract.New("", slog.New(slog.DiscardHandler)), nil}.read(t.Context(), tt.name)
 		if err != nil || !slices.Equal(got, tt.want) {
 			t.Errorf("%s gives %q, %v", tt.name, got, err)
 		}

@@ -53,7 +53,7 @@ func (w *world) write(name, text string) {
 }
 
 func (w *world) build() {
-	extractor := extract.New("")
+	extractor := extract.New("", slog.New(slog.DiscardHandler))
 	w.t.Cleanup(func() { sim.Must(w.t, extractor.Close()) })
 	redact := strings.NewReplacer("hunter2", "[redacted]").Replace
 	w.library = New(w.config, w.cache, extractor, w.embedder, redact, slog.New(slog.NewTextHandler(&w.log, nil)))

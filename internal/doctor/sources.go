@@ -70,7 +70,7 @@ func Docs(cfg map[string]config.Docs) Check {
 		if err != nil {
 			return finding(chat.Flawed, "docs", "not checked: %v; set TMPDIR to a folder that this user can write", err)
 		}
-		files := extract.New("")
+		files := extract.New("", slog.New(slog.DiscardHandler))
 		defer func() { _, _ = files.Close(), os.RemoveAll(dir) }()
 		ctx, cancel := context.WithTimeout(ctx, readingTime)
 		defer cancel()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"mime"
 	"net/http"
 	"net/url"
@@ -55,8 +56,8 @@ type Extractor struct {
 
 // New returns an extractor, which holds no memory until it is used. It keeps the PDF engine's machine
 // code in a folder, which nobody else may be able to write. With "" it compiles that at each loading.
-func New(folder string) *Extractor {
-	return &Extractor{pages: semaphore.NewWeighted(parallelPages), pixels: semaphore.NewWeighted(maxPixels), pdf: newPDFEngine(folder)}
+func New(folder string, log *slog.Logger) *Extractor {
+	return &Extractor{pages: semaphore.NewWeighted(parallelPages), pixels: semaphore.NewWeighted(maxPixels), pdf: newPDFEngine(folder, log)}
 }
 
 // Close waits for work that is under way, and lets go of the PDF engine.

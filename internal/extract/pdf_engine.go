@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -30,6 +31,7 @@ const (
 type pdfEngine struct {
 	runtime func() wazero.RuntimeConfig
 	folder  string // keeps the compiled code; "" for none
+	log     *slog.Logger
 
 	turn *semaphore.Weighted // guards the rest
 	pool pdfium.Pool         // nil unless it was used lately
@@ -37,8 +39,8 @@ type pdfEngine struct {
 	idle *time.Timer
 }
 
-func newPDFEngine(folder string) *pdfEngine {
-	return &pdfEngine{runtime: wazero.NewRuntimeConfig, folder: folder, turn: semaphore.NewWeighted(1)}
+func newPDFEngine(folder string, log *slog.Logger) *pdfEngine {
+	return &pdfEngine{runtime: wazero.NewRuntimeConfig, folder: folder, log: log, turn: semaphore.NewWeighted(1)}
 }
 
 func (e *pdfEngine) read(ctx context.Context, data []byte) (Document, error) {
@@ -73,6 +75,9 @@ func (e *pdfEngine) load() error {
 		return nil
 	}
 	if err := e.startFromFolder(); err != nil {
+		if e.folder != "" {
+			e.log.Warn("cannot use the PDF engine's cache, so the engine is compiled afresh; if this recurs, remove the folder", "folder", e.folder, "error", err)
+		}
 		if err := e.start(wazero.NewCompilationCache()); err != nil {
 			return err
 		}
@@ -109,7 +114,7 @@ func claimFolder(folder string) error {
 		return err
 	}
 	if info, err := os.Lstat(folder); err != nil || !info.IsDir() || !isPrivate(info) {
-		return fs.ErrPermission
+		return errors.New("it is not known to be a folder of this user's alone")
 	}
 	return nil
 }

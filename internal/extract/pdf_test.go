@@ -3,6 +3,7 @@ package extract
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -24,7 +25,8 @@ func pdf(trailer string, pages ...string) Source { return Source{Data: sim.PDF(t
 // All cases share one engine, which is slow to compile.
 func TestPDF(t *testing.T) {
 	t.Parallel()
-	e := extractor(t)
+	e, log := extractor(t), new(strings.Builder)
+	e.pdf.log = slog.New(slog.NewTextHandler(log, nil))
 	info, _ := debug.ReadBuildInfo()
 	interpreted := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	if interpreted {
@@ -77,7 +79,7 @@ func TestPDF(t *testing.T) {
 	t.Run("the code is kept, and dropped once it is spoilt", func(t *testing.T) {
 		kept := e.pdf.keptCode()
 		if interpreted {
-			t.Skip("an interpreter has none")
+			t.Skip("an interpreter has none, so .ci/run repeats this test without -race")
 		} else if len(kept) != 1 {
 			t.Fatalf("the folder holds %q", kept)
 		}
@@ -88,10 +90,12 @@ func TestPDF(t *testing.T) {
 		if after, err := os.Stat(path); err != nil || !os.SameFile(before, after) {
 			t.Errorf("it was compiled again: %v", err)
 		}
+		has(t, log.String(), "!compiled afresh")
 		sim.Must(t, errors.Join(e.pdf.unload(), os.Truncate(path, before.Size()/2)))
 		if readable(t); slices.Contains(e.pdf.keptCode(), kept[0]) {
 			t.Error("the spoilt code is left")
 		}
+		has(t, log.String(), "compiled afresh", e.pdf.folder)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func extractor(t testing.TB) *Extractor {
-	e := New(filepath.Join(t.TempDir(), "code"))
+	e := New(filepath.Join(t.TempDir(), "code"), slog.New(slog.DiscardHandler))
 	t.Cleanup(func() {
 		if err := e.Close(); err != nil {
 			t.Error(err)

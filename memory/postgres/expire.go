@@ -16,7 +16,7 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 		table, where string
 		before       time.Time
 	}{
-		{"threads", `active < $2 AND NOT ` + unfinished, before},
+		{"threads", `active < $2 AND NOT ` + unfinished + ` ORDER BY active`, before},
 		{"names", `stored < $2`, time.Now().Add(-memory.NamesLast)},
 		{"meters", `until < $2`, time.Now()},
 		{"holds", `NOT EXISTS (SELECT FROM threads t WHERE key = holds.thread AND t.epoch = holds.epoch AND due > $2)`, time.Now().Add(-time.Hour)},
@@ -27,11 +27,12 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 		}
 	}
 	return memory.EachExpired(ctx, s, before, func(from, end string) error {
-		return s.sweep(ctx, "vals", `key >= $2 AND key < $3`, []byte(from), []byte(end))
+		return s.sweep(ctx, "vals", `key >= $2 AND key < $3 ORDER BY key`, []byte(from), []byte(end))
 	})
 }
 
-// sweep deletes the rows that meet a condition, whose arguments begin at $2.
+// sweep deletes the rows that meet a condition, whose arguments begin at $2. A condition that an index serves
+// ends with that index's order, or each transaction may gather every stale row to take its few.
 func (s *Store) sweep(ctx context.Context, table, where string, arguments ...any) (err error) {
 	for deleted := sweepSize; deleted == sweepSize && err == nil; {
 		err = s.do(ctx, func(b *batch) {

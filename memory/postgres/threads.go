@@ -40,7 +40,7 @@ func (b *batch) loadEntries(thread []byte, v memory.View, entries *[]memory.Entr
 	var e memory.Entry
 	gather(b.Queue(`
 		SELECT data, seq FROM entries WHERE thread = $1 AND seq < $2 AND seq = ANY ($3)
-		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2 AND seq < $4 AND position($5 IN data) > 0
+		UNION ALL SELECT data, seq FROM entries WHERE thread = $1 AND seq >= $2 AND seq < $4 AND ($5 = ''::bytea OR position($5 IN data) > 0)
 		ORDER BY seq`, thread, v.From, v.Pinned, cmp.Or(v.Before, math.MaxInt64), []byte(v.Holding)), entries, &e, record(&e), &e.Seq)
 }
 

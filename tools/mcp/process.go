@@ -66,6 +66,7 @@ func startProcess(cfg config.MCPServer, out *output, cut func(error)) (*process,
 		switch {
 		case len(line) == maxMessage:
 			cut(errTooLarge)
+			_ = forward.Close() // or a later message might be read before the cut is felt
 		case slices.Contains([]byte("{["), line[0]) && bytes.Contains(line, []byte(`"jsonrpc"`)) && json.Valid(line):
 			_, _ = forward.Write(line) // fails only once the connection is over
 		default:

@@ -17,6 +17,10 @@ const maxBatch = 512
 // writing them all would slow every commit. Without the list, a start after a crash reads the whole file.
 const longFreelist = 10_000
 
+// fill is how full a page is left when it splits. Transcripts and logs grow at their ends, so bbolt's
+// own half would stay empty for good.
+const fill = 0.9
+
 // writer lets concurrent writes share one transaction, and so one sync. Unlike bbolt's own Batch
 // it waits for no timer: a batch is whatever gathered while the previous one was on its way to disk.
 type writer struct {
@@ -97,6 +101,7 @@ func (w *writer) try(batch []*write) (culprit int, err error) {
 	w.db.NoFreelistSync = free.FreePageN+free.PendingPageN > longFreelist
 	culprit, w.lone, w.undos = -1, len(batch) == 1, nil
 	err = w.db.Update(func(tx *bbolt.Tx) error {
+		tx.Bucket(threads).FillPercent, tx.Bucket(values).FillPercent = fill, fill
 		outcome := errNoChange
 		for i, write := range batch {
 			switch err := write.apply(tx); {

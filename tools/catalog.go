@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"bobbin/internal/llm"
 )
-
-// validName is what every provider accepts.
-var validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 
 // catalog is the tools at one moment. It never changes, so its readers need no lock.
 type catalog struct {
@@ -62,7 +58,7 @@ func (c *catalog) with(source string, tools []Tool, timeout time.Duration) (*cat
 
 func (c *catalog) add(source string, tool Tool) error {
 	switch {
-	case !validName.MatchString(tool.Name):
+	case !llm.IsToolName(tool.Name):
 		return errors.New("a name is a letter and then up to 63 letters, digits, _ or -")
 	case c.named[tool.Name] != nil:
 		return errors.New("another tool has this name; rename one")

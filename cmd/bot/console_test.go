@@ -166,8 +166,10 @@ func TestConsoleNeedsALinkThatWorksOnce(t *testing.T) {
 	contains(t, v.expectStatus(http.StatusUnauthorized, "POST", link, ""), "has been used")
 	v.expectStatus(http.StatusNotFound, "GET", "/nowhere", "")
 
-	cookie := v.cookie()
+	earlier := v.home()
+	cookie := v.logIn().cookie()
 	v.send("POST", "/logout", "")
+	v.expectStatus(http.StatusUnauthorized, "GET", earlier+"chat", "")
 	v.expectStatus(http.StatusUnauthorized, "GET", "/chat", "", "Cookie", cookie.String())
 	v.expectRequests(0)
 	lacks(t, v.log.String()+v.storeFile(), "token=", strings.TrimPrefix(link, "/login?token="), cookie.Value, path.Base(v.home()))

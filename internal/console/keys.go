@@ -35,16 +35,20 @@ func (c *Console) LoginLink(ctx context.Context) (string, error) {
 
 // add makes a secret good, and drops those that have expired.
 func (k keyring) add(ctx context.Context, secret string) error {
-	issued, err := k.values.Scan(ctx, memory.Span{Prefix: k.prefix})
-	for _, v := range issued {
-		if err == nil && !lasts(v.Text) {
-			err = k.values.Set(ctx, v.Key, "")
-		}
-	}
-	if err != nil {
+	if err := k.keepOnly(ctx, lasts); err != nil {
 		return err
 	}
 	return k.values.Set(ctx, k.key(secret), time.Now().Add(k.life).UTC().Format(time.RFC3339))
+}
+
+func (k keyring) keepOnly(ctx context.Context, wanted func(until string) bool) error {
+	issued, err := k.values.Scan(ctx, memory.Span{Prefix: k.prefix})
+	for _, v := range issued {
+		if err == nil && !wanted(v.Text) {
+			err = k.values.Set(ctx, v.Key, "")
+		}
+	}
+	return err
 }
 
 func (k keyring) holds(ctx context.Context, secret string) (bool, error) {

@@ -52,12 +52,12 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) error {
 	return redirect(w, s.attach(r), "./chat")
 }
 
+// logOut ends every session: a browser keeps a cookie for each of its logins, and sends only this one.
 func (c *Console) logOut(w http.ResponseWriter, r *http.Request) error {
-	s := sessionOf(r)
-	if _, err := c.sessions().spend(r.Context(), s.secret()); err != nil {
+	if err := c.sessions().keepOnly(r.Context(), func(string) bool { return false }); err != nil {
 		return err
 	}
-	http.SetCookie(w, c.cookie(s, -time.Second))
+	http.SetCookie(w, c.cookie(sessionOf(r), -time.Second))
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 	return nil
 }

@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,8 +14,9 @@ import (
 // A channel's history holds no replies, but each root there tells the time of its latest. So it is
 // read further back than the gap, and only the threads that have news are fetched.
 const (
-	lookBack    = 7 * 24 * time.Hour
-	maxFailures = 5 // more are an outage, and end the reading
+	lookBack     = 7 * 24 * time.Hour
+	longestYield = 10 * time.Second
+	maxFailures  = 5 // more are an outage, and end the reading
 )
 
 // archive is Slack's history as a catchup.Source.
@@ -228,19 +228,22 @@ func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []cha
 	}
 	if e, ok := m.said(r.me, c); ok {
 		r.learnFiles(m)
+		e.Author = r.recognise(e.Author)
 		return append(events, e)
 	}
 	return events
 }
 
-// promptPage fails if there is no room for it now. It leaves out what has been edited: an edit asks
-// nothing, and a sweep finds the message if it was really missed.
+// promptPage fails if there is no room for it now. Unless a gap is known it leaves out what has been
+// edited: an edit asks nothing, and a sweep finds the message if it was really missed.
 func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
 	if q.root == "" && a.directReads.Take() > 0 || q.root != "" && (a.threadReads.Room() == 0 || a.liveReads.Take() > 0) {
 		return page{}, errHeldBack
 	}
 	p, err := a.page(ctx, q)
-	p.Messages = slices.DeleteFunc(p.Messages, func(m message) bool { return m.Edited != nil })
+	if !a.tracker.Behind() {
+		p.Messages = slices.DeleteFunc(p.Messages, func(m message) bool { return m.Edited != nil })
+	}
 	return p, err
 }
 
@@ -249,7 +252,7 @@ func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
 func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
 	for {
 		if q.root != "" {
-			if err := cmp.Or(r.sweepReads.Wait(ctx), r.threadReads.Wait(ctx)); err != nil {
+			if err := r.awaitRoom(ctx); err != nil {
 				return page{}, err
 			}
 		}
@@ -266,4 +269,16 @@ func (r *reading) patientPage(ctx context.Context, q query) (page, error) {
 			return page{}, err
 		}
 	}
+}
+
+// awaitRoom counts a sweep's reading of a thread. It yields to other readings, but not for ever.
+func (r *reading) awaitRoom(ctx context.Context) error {
+	if err := r.sweepReads.Wait(ctx); err != nil {
+		return err
+	}
+	wait := r.threadReads.Take()
+	if wait > 0 {
+		r.threadReads.Add()
+	}
+	return pace.Sleep(ctx, min(wait, longestYield))
 }

@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"bobbin/internal/chat"
+	"bobbin/internal/config"
 	"bobbin/internal/pace"
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/slacksim"
@@ -211,4 +213,17 @@ func TestALiveReadingYieldsToHistoryButNotToDirectMessagesAndSkipsEdits(t *testi
 	if _, err := read(root); !errors.Is(err, errHeldBack) {
 		t.Errorf("with the limit nearly spent: %v", err)
 	}
+}
+
+func TestASweepGoesOnWhileOtherReadingsFillTheLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := reading{archive: &archive{Adapter: New(config.Slack{}, time.Hour, nil, nil)}}
+		for r.threadReads.Room() > 0 {
+			r.threadReads.Add()
+		}
+		began := time.Now()
+		if err := r.awaitRoom(t.Context()); err != nil || time.Since(began) != longestYield {
+			t.Errorf("it waited %s: %v", time.Since(began), err)
+		}
+	})
 }

@@ -31,6 +31,7 @@ func (l *listener) receive(request *envelope, ack func()) {
 		ack()
 		return
 	}
+	e.Author = l.recognise(e.Author)
 	l.tracker.Submit(e, ack)
 }
 

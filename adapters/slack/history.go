@@ -25,6 +25,7 @@ func (a *Adapter) History(ctx context.Context, t chat.Thread, before chat.Messag
 		thinking := e.Author.Self && m.Metadata.Label.Kind == chat.Progress
 		if ok && !thinking && m.TS != q.latest && (t.ID != "" || !m.isReply()) {
 			a.learnFiles(m)
+			e.Author = a.recognise(e.Author)
 			events = append(events, e)
 		}
 		return t.ID != "" || len(events) < limit

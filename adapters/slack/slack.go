@@ -30,12 +30,13 @@ type Adapter struct {
 
 	connected atomic.Bool
 
-	identity *cache.Cache[struct{}, identity]
-	profiles *cache.Cache[string, profile]
-	groups   *cache.Cache[struct{}, directory]
-	members  *cache.Cache[string, []string] // of the groups that came without them
-	files    *cache.Cache[string, file]
-	names    *cache.Cache[string, string] // of channels
+	identity  *cache.Cache[struct{}, identity]
+	profiles  *cache.Cache[string, profile]
+	elsewhere *cache.Cache[string, struct{}] // people whom an event placed in another team
+	groups    *cache.Cache[struct{}, directory]
+	members   *cache.Cache[string, []string] // of the groups that came without them
+	files     *cache.Cache[string, file]
+	names     *cache.Cache[string, string] // of channels
 
 	state atomic.Pointer[chat.State] // nil until Listen
 
@@ -59,6 +60,7 @@ func New(cfg config.Slack, catchUp time.Duration, transport http.RoundTripper, l
 		api:          slackgo.New(cfg.BotToken, slackgo.OptionAPIURL(cfg.APIURL), slackgo.OptionHTTPClient(client)),
 		identity:     cache.New[struct{}, identity](1, 24*time.Hour),
 		profiles:     cache.New[string, profile](10_000, time.Hour),
+		elsewhere:    cache.New[string, struct{}](10_000, 24*time.Hour),
 		groups:       cache.New[struct{}, directory](1, groupsLast),
 		members:      cache.New[string, []string](1000, groupsLast),
 		files:        cache.New[string, file](1000, 10*time.Minute),

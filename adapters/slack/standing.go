@@ -37,3 +37,13 @@ func (a *Adapter) isGuest(ctx context.Context, person chat.Person) (bool, error)
 
 // isForeign tells whether an event has named another team than the bot's.
 func (me identity) isForeign(team string) bool { return team != "" && team != me.team }
+
+// recognise keeps someone whom one event has placed elsewhere there, since not every event names a team.
+func (a *Adapter) recognise(p chat.Person) chat.Person {
+	if p.Elsewhere {
+		a.elsewhere.Put(p.ID, struct{}{})
+	} else {
+		_, p.Elsewhere = a.elsewhere.Get(p.ID)
+	}
+	return p
+}

@@ -94,6 +94,15 @@ func TestAPressOrAMissedMessageUnmasksAnOutsider(t *testing.T) {
 	}
 }
 
+func TestAnOutsiderStaysOneInAnEventThatNamesNoTeam(t *testing.T) {
+	w := newWorkspace(t)
+	w.start()
+	w.await(w.SayWith(sim.Post{Person: 1}, object{"user_team": "T2"}))
+	if w.await(w.Say(sim.Post{Person: 1})); !w.standing(1).Guest {
+		t.Error("taken for a member")
+	}
+}
+
 func TestStandingFailsRatherThanGuess(t *testing.T) {
 	for _, method := range []string{"auth.test", "users.info", "usergroups.list"} {
 		for name, tc := range map[string]struct {

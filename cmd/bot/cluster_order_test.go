@@ -124,3 +124,17 @@ func TestAnOutsiderIsOneOnEveryNode(t *testing.T) {
 		t.Errorf("the model was asked %d times", len(b.model.Requests()))
 	}
 }
+
+func TestAMissedQuestionThatWasEditedIsNotOvertaken(t *testing.T) {
+	t.Parallel()
+	b := newBot(t, "slack")
+	b.start()
+	q := b.ask(1, "question")
+	b.expect(q, "Re: question")
+	b.stop()
+	b.Platform.(*slacksim.Server).Rewrite(b.askIn(q, 2, "typo"), "<@"+slacksim.BotUser+"> first")
+	b.stallSweeps()
+	b.start()
+	b.askIn(q, 3, "second")
+	b.expect(q, "Re: question", "Re: first", "Re: second")
+}

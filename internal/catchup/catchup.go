@@ -136,6 +136,13 @@ func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Dura
 // Nodes tells how many processes listen to the platform.
 func (t *Tracker) Nodes() int { return t.state.Nodes() }
 
+// Behind tells whether this node has a gap that it has yet to read.
+func (t *Tracker) Behind() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.gaps > t.closed
+}
+
 // Oldest returns the time before which a message that was not heard live is left alone.
 func (t *Tracker) Oldest() time.Time { return latest(t.first, time.Now().Add(-max(t.maxAge, lag))) }
 

@@ -77,7 +77,7 @@ func (w *wiring) handlers(store store) control.Handlers {
 			if person == "" {
 				return export.All(ctx, store, out)
 			}
-			id, platforms, err := identify(person)
+			id, platforms, err := w.identify(person)
 			if err != nil {
 				return err
 			}
@@ -93,7 +93,7 @@ func (w *wiring) handlers(store store) control.Handlers {
 }
 
 func (w *wiring) erase(ctx context.Context, store store, person string, out io.Writer) error {
-	id, platforms, err := identify(person)
+	id, platforms, err := w.identify(person)
 	if err != nil {
 		return err
 	}
@@ -116,8 +116,8 @@ func (w *wiring) erase(ctx context.Context, store store, person string, out io.W
 var errNobody = errors.New("name a person by their id on the platform, such as U024BE7LH or slack/U024BE7LH")
 
 // identify returns whom an argument names. A bare id is taken on every platform.
-func identify(person string) (id string, platforms []string, _ error) {
-	platforms = knownPlatforms()
+func (w *wiring) identify(person string) (id string, platforms []string, _ error) {
+	platforms = w.knownPlatforms()
 	named, id, qualified := strings.Cut(person, "/")
 	if !qualified {
 		id = person
@@ -133,8 +133,15 @@ func identify(person string) (id string, platforms []string, _ error) {
 	return id, []string{named}, nil
 }
 
-// knownPlatforms does not go by the config, since threads outlast a platform's place there.
-func knownPlatforms() []string { return []string{"discord", "slack", web.Name} }
+// knownPlatforms goes beyond the config, since threads outlast a platform's place there.
+func (w *wiring) knownPlatforms() []string {
+	names := []string{"discord", "slack", web.Name}
+	for _, service := range w.services() { // so that a new one cannot be forgotten while it is in use
+		names = append(names, service.Traits().Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // call runs a handler on the store: here, or in the bot if that has it locked.
 func (w *wiring) call(ctx context.Context, name, argument string, out io.Writer) error {

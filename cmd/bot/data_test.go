@@ -91,7 +91,7 @@ func TestEraseLeavesNoWordInTheFile(t *testing.T) {
 func TestABareIdIsTakenOnEveryPlatform(t *testing.T) {
 	t.Parallel()
 	for name := range platforms {
-		if _, on, err := identify("U1"); !slices.Contains(on, name) {
+		if _, on, err := new(wiring).identify("U1"); !slices.Contains(on, name) {
 			t.Errorf("%s is not among %q: %v", name, on, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"bobbin/internal/config"
 	"bobbin/internal/llm"
 )
 
@@ -58,7 +59,7 @@ func (c *catalog) with(source string, tools []Tool, timeout time.Duration) (*cat
 
 func (c *catalog) add(source string, tool Tool) error {
 	switch {
-	case !llm.IsToolName(tool.Name):
+	case !config.IsToolName(tool.Name):
 		return errors.New("a name is a letter and then up to 63 letters, digits, _ or -")
 	case c.named[tool.Name] != nil:
 		return errors.New("another tool has this name; rename one")

@@ -79,7 +79,7 @@ func (l *loader) weather(k key, w *Weather) {
 func (l *loader) httpTool(k key, t *HTTPTool) {
 	t.Method = cmp.Or(strings.ToUpper(strings.TrimSpace(t.Method)), http.MethodGet)
 	switch {
-	case !toolName.MatchString(k.name()) || len(k.name()) > maxName:
+	case !IsToolName(k.name()):
 		l.fail(k, "a tool's name must start with a letter and have at most %d letters, digits, _ and -; rename it", maxName)
 	case slices.Contains(builtIn, k.name()):
 		l.fail(k, "a built-in tool has this name; rename it")
@@ -144,3 +144,6 @@ func (l *loader) parameter(k key, p *Parameter, inPath, inQuery bool) {
 	}
 	p.Required = p.Required || inPath
 }
+
+// IsToolName tells whether every provider accepts a name.
+func IsToolName(name string) bool { return toolName.MatchString(name) && len(name) <= maxName }

@@ -6,15 +6,11 @@ import (
 	"strings"
 
 	"github.com/segmentio/encoding/json"
+
+	"bobbin/internal/config"
 )
 
-var (
-	goodName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
-	badRunes = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-)
-
-// IsToolName tells whether every provider accepts a name.
-func IsToolName(name string) bool { return goodName.MatchString(name) }
+var badRunes = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
 // toolSpec is a tool made ready for every kind of request.
 type toolSpec struct {
@@ -72,11 +68,11 @@ func (s toolset) each(form func(*toolSpec) json.RawMessage) []json.RawMessage {
 
 // safeName returns a name that every provider accepts.
 func safeName(name string) string {
-	if IsToolName(name) {
+	if config.IsToolName(name) {
 		return name
 	}
 	name = badRunes.ReplaceAllString(name, "_")
-	if name = name[:min(len(name), 59)]; !IsToolName(name) {
+	if name = name[:min(len(name), 59)]; !config.IsToolName(name) {
 		return "tool_" + name
 	}
 	return name

@@ -47,7 +47,7 @@ type bench struct {
 	*Servers
 	t        testing.TB
 	registry *tools.Registry
-	log      *logbook
+	log      *sim.Output
 	stop     func()
 }
 
@@ -57,7 +57,7 @@ func start(t testing.TB, cfg config.MCPServer, adjust ...func(*timing)) *bench {
 }
 
 func startAll(t testing.TB, servers map[string]config.MCPServer, adjust ...func(*timing)) *bench {
-	b := &bench{t: t, log: &logbook{}}
+	b := &bench{t: t, log: &sim.Output{}}
 	log := slog.New(slog.NewTextHandler(b.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	limits := config.Tools{Timeout: config.Duration{Duration: time.Minute}, MaxResultChars: 100_000}
 	b.registry, _ = tools.NewRegistry(limits, strings.Clone, log)
@@ -170,23 +170,6 @@ func contains(t testing.TB, text string, parts ...string) {
 			t.Errorf("%q is not in %.1000q", part, text)
 		}
 	}
-}
-
-type logbook struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logbook) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logbook) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
 
 func BenchmarkCallOverStdio(b *testing.B) {

@@ -15,6 +15,7 @@ const copyBatch = 4 << 20
 // Backup writes a store that holds what this one did at one moment, and nothing deleted before it.
 // It goes by way of a file beside the store, so that a slow reader holds no transaction open.
 func (s *Store) Backup(w io.Writer) (err error) {
+	defer s.readAhead()()
 	file, err := os.CreateTemp(filepath.Dir(s.db.Path()), ".backup-")
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 // Dump is a memory.Dump. Writes may wait while it runs.
 func (s *Store) Dump(visit func(memory.Item) error) error {
+	defer s.readAhead()()
 	return s.db.View(func(tx *bbolt.Tx) error {
 		for key := range scan(tx.Bucket(threads), nil, nil) {
 			if thread, tagged, _ := bytes.Cut(key, []byte{0}); tagged[0] == headTag {

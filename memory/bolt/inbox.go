@@ -126,6 +126,9 @@ func (s *Store) Threads(_ context.Context, platform string, since time.Time) ([]
 		Thread chat.Thread `json:"thread"`
 		Active time.Time   `json:"active"`
 	}
+	if since.IsZero() { // all of them, whose heads lie all over the file
+		defer s.readAhead()()
+	}
 	var all []*activity
 	err := s.db.View(func(tx *bbolt.Tx) error {
 		heads := tx.Bucket(threads)

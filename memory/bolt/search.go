@@ -26,6 +26,7 @@ func (s *Store) Search(ctx context.Context, platform string, clue memory.Clue) (
 
 // search visits what each stretch finds, outside any transaction.
 func (s *Store) search(ctx context.Context, platform string, clue memory.Clue, visit func([]chat.Thread) error) error {
+	defer s.readAhead()()
 	prefix := []byte(platform + "/")
 	for from := prefix; from != nil; {
 		var suspects []chat.Thread

@@ -23,6 +23,7 @@ var errBeingRead = errors.New("a reader still sees pages that have been freed")
 // Wipe leaves no trace in the file of what was deleted before it. bbolt writes pages whole, so
 // such traces are only in free pages, which it overwrites with zeros. It waits for a backup.
 func (s *Store) Wipe(ctx context.Context) (err error) {
+	defer s.readAhead()()
 	for first := 0; err == nil; {
 		var wrote bool
 		err = s.writer.alone(func(db *bbolt.DB) (err error) {

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	storeTurns = flag.Int("turns", 100_000, "the size of BenchmarkStore's great store, which takes 4 GB for a million")
+	storeTurns = flag.Int("turns", 100_000, "the size of BenchmarkStore's great store, which takes 2.4 GB for a million")
 	storeDir   = flag.String("stores", "", "a folder in which BenchmarkStore keeps its stores for the next run")
 )
 

@@ -153,14 +153,13 @@ func TestTheLineHasABound(t *testing.T) {
 	defer close(release)
 	b.model.Script(echoWhen(release))
 	b.start()
-	for i := 0; !strings.Contains(b.everShown(), "Too many questions are waiting"); i++ {
+	refused := func() bool { return strings.Contains(b.everShown(), "Too many questions are waiting") }
+	for i := 0; i <= 900 && !refused(); i++ {
 		if b.ask(1, "flood"); i%50 == 0 {
 			b.settle()
 		}
-		if i > 900 {
-			t.Fatal("the line took them all")
-		}
 	}
+	b.await("the line to refuse one", refused) // on a busy machine the bot is still taking them in
 }
 
 func TestMoreWaitersThanThinkingMessagesAreAllTold(t *testing.T) {

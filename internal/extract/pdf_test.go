@@ -72,9 +72,7 @@ func TestPDF(t *testing.T) {
 		if !loaded() || !e.pdf.idle.Reset(0) {
 			t.Fatal("the engine is not waiting to be let go")
 		}
-		for loaded() {
-			time.Sleep(time.Millisecond)
-		}
+		sim.Await(t, "the engine to be let go", func() bool { return !loaded() })
 	})
 	t.Run("the code is kept, and dropped once it is spoilt", func(t *testing.T) {
 		kept := e.pdf.keptCode()

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -69,11 +68,8 @@ func startAll(t testing.TB, servers map[string]config.MCPServer, adjust ...func(
 			change(&s.timing)
 		}
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	var wg sync.WaitGroup
-	wg.Go(func() { b.Run(ctx) })
-	b.stop = func() { cancel(); wg.Wait(); transport.CloseIdleConnections() }
-	t.Cleanup(b.stop)
+	t.Cleanup(transport.CloseIdleConnections)
+	b.stop = sim.Go(t, b.Run)
 	return b
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,13 +23,29 @@ func (s *server) call(ctx context.Context, name string, writes bool, arguments j
 	defer context.AfterFunc(c.life, cancel)()
 	result, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
 	if err != nil {
-		c.doubt()
-		return s.failed(c, err)
+		failure, err := s.failed(c, err)
+		s.verify(ctx, c, err != nil && !writes)
+		return failure, err
 	}
 	if result.NeedsInput() {
 		return tools.Result{Text: "The tool did not finish: its server wants input that this bot does not give, or is busy.", Failed: true}, nil
 	}
 	return tools.Result{Text: textOf(result), Failed: result.IsError}, nil
+}
+
+// verify has the server listed again. A call that will be tried again waits a while for the outcome,
+// or that one try might go to a connection which is about to be found dead.
+func (s *server) verify(ctx context.Context, c *connection, wait bool) {
+	s.mu.Lock()
+	changed := s.changed
+	s.mu.Unlock()
+	if c.doubt(); wait {
+		select {
+		case <-changed:
+		case <-ctx.Done(): // as it is once the connection ends
+		case <-time.After(s.timing.discover):
+		}
+	}
 }
 
 // await returns the connection, waiting through a restart. It returns nil if ctx ends or the tool

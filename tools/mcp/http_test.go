@@ -87,6 +87,22 @@ func TestACallInFlightWhenTheSiteDies(t *testing.T) {
 	}
 }
 
+func TestAReadOutlastsASiteThatIsSlowToProveDead(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, false)
+	b := start(t, s.config())
+	b.awaitUp()
+	var requests atomic.Int32
+	s.serve(func(http.ResponseWriter, *http.Request) {
+		if requests.Add(1) == 2 { // the listing that follows the call, which outlasts the pause before a retry
+			time.Sleep(600 * time.Millisecond)
+			s.restart()
+		}
+		panic(http.ErrAbortHandler)
+	})
+	b.want("s_echo", `{}`, `{}`)
+}
+
 func TestALostSessionIsInvisibleToARead(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, false)

@@ -57,7 +57,7 @@ func (j *job) attempt(ctx context.Context, b *builder, r request) (Reply, *failu
 		d.close()
 		reply, f = out.reply(b.author())
 		e.thinksFirst.Store(out.think.unopened)
-		e.ollama.Store(out.ollama)
+		b.ollama = out.ollama
 	}
 	j.draft.set(reply.Message.Text)
 	return reply, f

@@ -44,7 +44,6 @@ type endpoint struct {
 	down        pace.Gate
 	gauge       gauge
 	thinksFirst atomic.Bool // its last reply began with reasoning that had no opening tag
-	ollama      atomic.Bool // its last reply was signed by Ollama
 }
 
 func newEndpoint(cfg config.Model, transport http.RoundTripper) *endpoint {

@@ -15,9 +15,10 @@ type builder struct {
 	endpoint *endpoint
 	model    string
 	profile
-	scale float64 // the endpoint's, when the job came to it
-	req   Request
-	tools toolset
+	scale  float64 // the endpoint's, when the job came to it
+	req    Request
+	tools  toolset
+	ollama bool // the last reply was signed by Ollama
 }
 
 // request is a measured request.

@@ -63,7 +63,7 @@ func (e *endpoint) ollamaWindow(ctx context.Context, name string) (int, error) {
 // without a word. Only a server that signs as Ollama or serves plain HTTP is asked, so no hosted provider is.
 func (b *builder) overrun(ctx context.Context, r request) *failure {
 	e, sent := b.endpoint, b.counted(r.tokens)
-	if sent <= leastContext*3/4 || !e.ollama.Load() && !strings.HasPrefix(e.BaseURL, "http:") {
+	if sent <= leastContext*3/4 || !b.ollama && !strings.HasPrefix(e.BaseURL, "http:") {
 		return nil
 	}
 	window, _ := e.loaded.Load(ctx, b.model, func() (int, error) { return e.ollamaWindow(ctx, b.model) })

@@ -237,7 +237,7 @@ func (r *reading) appendMissed(events []chat.Event, c channel, m *message) []cha
 // promptPage fails if there is no room for it now. Unless a gap is known it leaves out what has been
 // edited: an edit asks nothing, and a sweep finds the message if it was really missed.
 func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
-	if q.root == "" && a.directReads.Take() > 0 || q.root != "" && (a.threadReads.Room() == 0 || a.liveReads.Take() > 0) {
+	if !a.takeRoom(q) {
 		return page{}, errHeldBack
 	}
 	p, err := a.page(ctx, q)
@@ -245,6 +245,14 @@ func (a *archive) promptPage(ctx context.Context, q query) (page, error) {
 		p.Messages = slices.DeleteFunc(p.Messages, func(m message) bool { return m.Edited != nil })
 	}
 	return p, err
+}
+
+// takeRoom counts a reading that a live message waits for, if there is room for it.
+func (a *archive) takeRoom(q query) bool {
+	if q.root == "" {
+		return a.directReads.Take() == 0
+	}
+	return a.threadReads.Room() > 0 && a.liveReads.Take() == 0
 }
 
 // patientPage waits out rate limits. Threads have a limit of their own, so a wait for a channel's

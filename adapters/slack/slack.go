@@ -42,8 +42,8 @@ type Adapter struct {
 
 	// spareLookups counts every call of users.info. Once it is full, only askers are looked up.
 	spareLookups pace.Window
-	// threadReads counts every reading of a thread. History and Find go on once it is full, and catch-up
-	// does not. A sweep and the readings that live messages wait for each have less, so that neither
+	// threadReads counts every reading of a thread. Once it is full, History and Find go on, a sweep slows,
+	// and the readings that live messages wait for stop. Those two each have less, so that neither
 	// starves the other. Direct messages are read under another of Slack's limits.
 	threadReads, sweepReads, liveReads, directReads pace.Window
 

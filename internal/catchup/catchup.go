@@ -38,8 +38,8 @@ const (
 	youngSweep = 30 * time.Second
 	// maxThreads bounds each set of threads that is kept in memory.
 	maxThreads = 4096
-	// maxSeconds bounds the events that wait for a second chance, at far more than Slack sends meanwhile.
-	maxSeconds = 128
+	// maxRepeats bounds the events that wait for a second chance, at far more than Slack sends meanwhile.
+	maxRepeats = 128
 
 	firstKey = "first_start"
 )
@@ -69,7 +69,7 @@ type Tracker struct {
 	wake   chan struct{}
 
 	opened  chan chat.Thread // each of lines, until Run has taken it up
-	seconds chan live        // due a second chance, in order
+	repeats chan live        // due a second chance, in order
 	read    *cache.Cache[chat.Thread, mark]
 
 	keeping sync.Mutex // held while the roster is written, and guards kept
@@ -111,7 +111,7 @@ func Open(ctx context.Context, in chat.Inbox, state chat.State, maxAge time.Dura
 	t := &Tracker{
 		in: in, state: state, maxAge: maxAge, log: log, name: rand.Text(), wake: make(chan struct{}, 1), gaps: 1,
 		refused: map[chat.Thread]int{}, lines: map[chat.Thread][]live{}, read: cache.New[chat.Thread, mark](maxThreads, time.Hour),
-		opened: make(chan chat.Thread, maxThreads), seconds: make(chan live, maxSeconds),
+		opened: make(chan chat.Thread, maxThreads), repeats: make(chan live, maxRepeats),
 	}
 	now := time.Now().Format(time.RFC3339Nano)
 	var first string

@@ -69,8 +69,8 @@ func (t *Tracker) hold(e live) bool {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.shared() && !e.Addressed && e.ID != e.Thread.ID && len(t.seconds) < cap(t.seconds) {
-		t.seconds <- live{Event: e.Event, heard: e.heard}
+	if t.shared() && !e.Addressed && e.ID != e.Thread.ID && len(t.repeats) < cap(t.repeats) {
+		t.repeats <- live{Event: e.Event, heard: e.heard}
 	}
 	line, open := t.lines[e.Thread]
 	if !open {
@@ -88,7 +88,7 @@ func (t *Tracker) hold(e live) bool {
 func (t *Tracker) secondChances(ctx context.Context) {
 	for {
 		select {
-		case e := <-t.seconds:
+		case e := <-t.repeats:
 			if pace.Sleep(ctx, time.Until(e.heard.Add(patience+stall))) == nil {
 				t.submit(e, func(error) {})
 			}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"bobbin/internal/sim"
 	"bobbin/internal/sim/pgsim"
 	"bobbin/internal/sim/slacksim"
+	"bobbin/memory/postgres"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 // fleet is a bot whose nodes are real processes.
 type fleet struct {
 	*bot
-	binary string
+	binary, database string
 }
 
 func buildBot(t testing.TB) string {
@@ -39,8 +41,8 @@ func buildBot(t testing.TB) string {
 }
 
 func newFleet(t testing.TB, binary, platform string) *fleet {
-	f := &fleet{newBot(t, platform), binary}
-	f.tables["store"] = fmt.Sprintf("url = %q", pgsim.Database(t))
+	f := &fleet{newBot(t, platform), binary, pgsim.Database(t)}
+	f.tables["store"] = fmt.Sprintf("url = %q", f.database)
 	f.tables["limits"] = "user_turns_per_minute = 100000\nuser_daily_tokens = 1000000000\ndaily_tokens = 1000000000"
 	return f
 }
@@ -58,6 +60,17 @@ func (f *fleet) spawn(count int) (nodes []func(syscall.Signal)) {
 	}
 	f.await("the nodes to connect", func() bool { return connected() >= before+count })
 	return nodes
+}
+
+// awaitRest waits until no thread has work left.
+func (f *fleet) awaitRest() {
+	db, err := postgres.Open(f.t.Context(), f.database, slog.New(slog.DiscardHandler))
+	sim.Must(f.t, err)
+	defer func() { sim.Must(f.t, db.Close()) }()
+	f.await("every thread to be finished", func() bool {
+		threads, err := db.Unfinished(f.t.Context())
+		return err == nil && len(threads) == 0
+	})
 }
 
 func TestRealProcesses(t *testing.T) {
@@ -147,6 +160,7 @@ func latePost(text string) func(*testing.T, *fleet) {
 		f.model.Script(echo)
 		f.spawn(1)
 		f.expect(q, "Re: question")
+		f.awaitRest() // or the new owner, still looking for a thinking message, may find it and delete it first
 		land()
 		f.settle()
 		sleeper(syscall.SIGCONT)
